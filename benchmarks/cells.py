@@ -17,8 +17,8 @@ from engine_timing import Bench, best_seconds
 from sst_models.cells import CELLS
 from sst_models.recursive.model import RecursiveModel, classify
 from sst_models.tf import tf
-from sst_toolkit.corpus import Corpus
-from sst_toolkit.ptb import read_trees
+from sst_toolkit.trees.corpus import Corpus
+from sst_toolkit.trees.ptb import read_trees
 
 BATCHED_TREES = 1700
 SINGLE_TREES = 5

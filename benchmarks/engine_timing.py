@@ -6,7 +6,7 @@ from collections.abc import Callable
 from typing import Any
 
 from sst_models.cells import CELLS
-from sst_models.examples import Examples
+from sst_models.data.examples import Examples
 from sst_models.recursive import KINDS
 from sst_models.recursive.initial import initial_model
 from sst_models.recursive.model import RecursiveModel
@@ -14,9 +14,9 @@ from sst_models.recursive.targets import make_targets
 from sst_models.recursive.trainer import Trainer
 from sst_models.recursive.training import Epochs
 from sst_models.recursive.vocabulary import Vocabulary, distinct_words
-from sst_toolkit.corpus import Corpus
 from sst_toolkit.progress import silent
 from sst_toolkit.scheme import SST
+from sst_toolkit.trees.corpus import Corpus
 
 
 class Bench:

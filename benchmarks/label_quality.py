@@ -13,14 +13,14 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from sst_annotate import Selection, estimate
-from sst_annotate.agreement import interval_alpha
-from sst_annotate.demand import Tally
-from sst_annotate.methods.dawid_skene import dawid_skene
+from sst_annotate.aggregation.dawid_skene import dawid_skene
+from sst_annotate.jobs.stopping import Tally
+from sst_annotate.quality.agreement import interval_alpha
 from sst_toolkit import SST, Scheme
-from sst_toolkit.estimates import Judgements
-from sst_toolkit.release import read_raw_scores
-from sst_toolkit.tables import read_table
-from sst_toolkit.votes import occurrence_numbers
+from sst_toolkit.formats.release import read_raw_scores
+from sst_toolkit.io.tables import read_table
+from sst_toolkit.votes.aggregation import Judgements
+from sst_toolkit.votes.ledger import occurrence_numbers
 
 DYNASENT = Scheme.categories(["positive", "negative", "neutral", "mixed"])
 EMOBANK = Scheme.slider(["negative", "neutral", "positive"], ticks=9)

@@ -24,7 +24,7 @@ import numpy as np
 
 from sst_annotate.page.store import SOURCE
 from sst_toolkit import Treebank, build_treebank, phrase_id
-from sst_toolkit.workers import Workers
+from sst_toolkit.votes.pseudonyms import Workers
 
 SST = [sys.executable, "-c", "from sst_cli.main import main; main()"]
 # Keeps a judge within the page's limit of 20 requests a second.

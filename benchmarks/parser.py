@@ -15,10 +15,10 @@ from pathlib import Path
 
 from sst_models import load_model
 from sst_models.parser import load_parser
-from sst_models.parser.chains import right_branching
 from sst_models.parser.model import compare_brackets
 from sst_toolkit import read_trees
 from sst_toolkit.limits import MAX_TREE_TOKENS
+from sst_toolkit.trees.chains import right_branching
 
 TARGET_F1, TARGET_SENTENCES_A_SECOND, TARGET_ACCURACY_GAP = 0.80, 500, 0.015
 ONE_AT_A_TIME = 100

@@ -14,7 +14,7 @@ from pathlib import Path
 
 from engine_timing import Bench, best_seconds
 
-from sst_toolkit.ptb import read_trees
+from sst_toolkit.trees.ptb import read_trees
 
 TARGETS = {"by_level": 2, "per_tree": 25}
 

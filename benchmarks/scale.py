@@ -18,7 +18,7 @@ from pathlib import Path
 import numpy as np
 
 from sst_toolkit import Corpus, Treebank, read_trees
-from sst_toolkit.ptb import as_lines, format_trees
+from sst_toolkit.trees.ptb import as_lines, format_trees
 
 
 def write_source(sst: Corpus, multiple: int, path: Path) -> None:

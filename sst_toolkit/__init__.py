@@ -5,19 +5,19 @@ from typing import TYPE_CHECKING
 from sst_toolkit.lazy import lazy_attributes
 
 if TYPE_CHECKING:
-    from sst_toolkit.build import build_treebank
-    from sst_toolkit.corpus import Corpus
-    from sst_toolkit.drawing import draw
+    from sst_toolkit.building.pipeline import build_treebank
     from sst_toolkit.errors import SstError
-    from sst_toolkit.export import export_treebank
-    from sst_toolkit.fetch import fetch_sst
-    from sst_toolkit.inspection import inspect_treebank
-    from sst_toolkit.nltk_trees import from_nltk, to_nltk
-    from sst_toolkit.phrases import list_phrases, phrase_id
-    from sst_toolkit.ptb import parse_trees, read_trees, write_trees
+    from sst_toolkit.formats.export import export_treebank
+    from sst_toolkit.formats.fetch import fetch_sst
     from sst_toolkit.report import write_report
+    from sst_toolkit.report.drawing import draw
+    from sst_toolkit.report.inspection import inspect_treebank
     from sst_toolkit.scheme import EXPERIENCE_PROJECT, SST, Scheme
-    from sst_toolkit.treebank import Treebank
+    from sst_toolkit.treebank.reader import Treebank
+    from sst_toolkit.trees.corpus import Corpus
+    from sst_toolkit.trees.nltk_trees import from_nltk, to_nltk
+    from sst_toolkit.trees.phrases import list_phrases, phrase_id
+    from sst_toolkit.trees.ptb import parse_trees, read_trees, write_trees
 
 __all__ = [
     "EXPERIENCE_PROJECT",
@@ -45,18 +45,18 @@ if not TYPE_CHECKING:
     __getattr__ = lazy_attributes(
         __name__,
         {
-            "build": ["build_treebank"],
-            "corpus": ["Corpus"],
-            "drawing": ["draw"],
+            "building.pipeline": ["build_treebank"],
+            "trees.corpus": ["Corpus"],
+            "report.drawing": ["draw"],
             "errors": ["SstError"],
-            "export": ["export_treebank"],
-            "fetch": ["fetch_sst"],
-            "inspection": ["inspect_treebank"],
-            "nltk_trees": ["from_nltk", "to_nltk"],
-            "phrases": ["list_phrases", "phrase_id"],
-            "ptb": ["parse_trees", "read_trees", "write_trees"],
+            "formats.export": ["export_treebank"],
+            "formats.fetch": ["fetch_sst"],
+            "report.inspection": ["inspect_treebank"],
+            "trees.nltk_trees": ["from_nltk", "to_nltk"],
+            "trees.phrases": ["list_phrases", "phrase_id"],
+            "trees.ptb": ["parse_trees", "read_trees", "write_trees"],
             "report": ["write_report"],
             "scheme": ["EXPERIENCE_PROJECT", "SST", "Scheme"],
-            "treebank": ["Treebank"],
+            "treebank.reader": ["Treebank"],
         },
     )

@@ -1,6 +1,5 @@
 """Label schemes: a slider whose mean is binned into classes, or named categories."""
 
-import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from fractions import Fraction
@@ -13,9 +12,10 @@ import yaml
 from numpy.typing import ArrayLike, NDArray
 
 from sst_toolkit.errors import SstError, excerpt
-from sst_toolkit.files import StrPath, read_lines
+from sst_toolkit.io.files import StrPath, read_lines
+from sst_toolkit.io.names import name_key
+from sst_toolkit.io.numbers import whole_number
 from sst_toolkit.limits import MAX_CLASSES, MAX_TICKS
-from sst_toolkit.numbers import whole_number
 
 # Keeps the cross-multiplied comparisons of `mean_classes` within 64 bits.
 _MAX_CUT_DENOMINATOR = 10**6
@@ -28,11 +28,6 @@ _SCHEME_HINT = (
     "A scheme is 'sst', 'ep', a list such as 'angry,calm,glad', or a YAML or JSON file with `classes` "
     "and, for a slider, `ticks` and optionally `cuts` and `captions`."
 )
-
-
-def name_key(name: str) -> str:
-    """What two spellings of a class or column name share: `Very_Negative` and `very negative` are one."""
-    return re.sub(r"(?<=\w)[\s_,-]+(?=[^\W\d])|\s", "", name.strip().casefold())
 
 
 @dataclass(frozen=True)

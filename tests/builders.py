@@ -2,7 +2,7 @@
 
 import random
 
-from sst_toolkit.corpus import Corpus
+from sst_toolkit.trees.corpus import Corpus
 
 WORDS = ("a", "the", "film", "plot", "is", "not", "very", "good", "bad", "dull", "fine", "but", ",", ".")
 

@@ -5,13 +5,13 @@ from typing import TYPE_CHECKING
 from sst_toolkit.lazy import lazy_attributes
 
 if TYPE_CHECKING:
-    from sst_annotate.aggregation import aggregate, estimate
-    from sst_annotate.exporting import export_job
-    from sst_annotate.importing import collect_votes, import_votes
+    from sst_annotate.aggregation.relabel import aggregate, estimate
+    from sst_annotate.ingest.importing import collect_votes, import_votes
+    from sst_annotate.jobs.export import export_job
+    from sst_annotate.jobs.selection import Selection
     from sst_annotate.page.server import serve
     from sst_annotate.page.site import PageSettings
-    from sst_annotate.quality import quality_report
-    from sst_annotate.selection import Selection
+    from sst_annotate.quality.report import quality_report
 
 __all__ = [
     "PageSettings",
@@ -29,12 +29,12 @@ if not TYPE_CHECKING:
     __getattr__ = lazy_attributes(
         __name__,
         {
-            "aggregation": ["aggregate", "estimate"],
-            "exporting": ["export_job"],
-            "importing": ["collect_votes", "import_votes"],
+            "aggregation.relabel": ["aggregate", "estimate"],
+            "jobs.export": ["export_job"],
+            "ingest.importing": ["collect_votes", "import_votes"],
             "page.server": ["serve"],
             "page.site": ["PageSettings"],
-            "quality": ["quality_report"],
-            "selection": ["Selection"],
+            "quality.report": ["quality_report"],
+            "jobs.selection": ["Selection"],
         },
     )

@@ -4,15 +4,15 @@ from dataclasses import asdict
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from sst_models.evaluation import score_model
-from sst_models.examples import read_examples, read_training_data
-from sst_models.folder import check_replaceable, has_model, read_manifest, writing_to
+from sst_models.data.examples import read_examples, read_training_data
 from sst_models.kinds import CUSTOM, Kind, find_kind
-from sst_models.metrics import BINARY_RULE
-from sst_models.options import choose_settings
+from sst_models.scoring.evaluation import score_model
+from sst_models.scoring.metrics import BINARY_RULE
+from sst_models.training.checkpoints import check_replaceable, has_model, read_manifest, writing_to
+from sst_models.training.settings import choose_settings
 from sst_toolkit import Treebank
 from sst_toolkit.errors import SstError
-from sst_toolkit.files import StrPath
+from sst_toolkit.io.files import StrPath
 from sst_toolkit.progress import Progress, silent
 
 if TYPE_CHECKING:
@@ -45,7 +45,7 @@ def train(
     bank, folder = Treebank.open(data), Path(output)
     name = kind if isinstance(kind, str) else CUSTOM
     if folds is not None:
-        from sst_models.cross_validation import cross_validate
+        from sst_models.training.cross_validation import cross_validate
 
         if not isinstance(kind, str):
             raise SstError("cross-validation takes only the built-in kinds of model", hint="Leave `folds` out.")

@@ -8,10 +8,10 @@ from typing import Any, Protocol, runtime_checkable
 
 import numpy as np
 
-from sst_models.examples import Examples
-from sst_toolkit.corpus import Corpus
+from sst_models.data.examples import Examples
 from sst_toolkit.errors import SstError
 from sst_toolkit.scheme import Scheme
+from sst_toolkit.trees.corpus import Corpus
 
 # The kind of a model whose cell is a user's own class.
 CUSTOM = "custom"

@@ -9,12 +9,12 @@ import numpy as np
 
 from sst_toolkit import arrays
 from sst_toolkit.arrays import Floats, Keys
-from sst_toolkit.estimates import Judgements
-from sst_toolkit.palette import class_styles
-from sst_toolkit.phrases import node_keys
+from sst_toolkit.report.palette import class_styles
 from sst_toolkit.report.predictions import Predictions, suspects
 from sst_toolkit.report.sampling import TreeSample
-from sst_toolkit.treebank import Treebank
+from sst_toolkit.treebank.reader import Treebank
+from sst_toolkit.trees.phrases import node_keys
+from sst_toolkit.votes.aggregation import Judgements
 
 _MAX_DOCUMENT_CHARS = 2_000
 

@@ -8,12 +8,12 @@ import numpy as np
 
 from sst_toolkit import arrays
 from sst_toolkit.arrays import Floats, Ints, Keys
-from sst_toolkit.corpus import UNLABELLED, Corpus
 from sst_toolkit.errors import SstError
-from sst_toolkit.estimates import Judgements
 from sst_toolkit.progress import Progress
 from sst_toolkit.report.sampling import TreeSample
 from sst_toolkit.scheme import Scheme
+from sst_toolkit.trees.corpus import UNLABELLED, Corpus
+from sst_toolkit.votes.aggregation import Judgements
 
 Predict = Callable[[Corpus], Floats]
 

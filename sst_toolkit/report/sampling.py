@@ -7,11 +7,11 @@ import pyarrow as pa
 from numpy.typing import NDArray
 
 from sst_toolkit import arrays
-from sst_toolkit.corpus import Corpus
-from sst_toolkit.layout import empty_table
-from sst_toolkit.phrases import text_keys
 from sst_toolkit.progress import Progress
-from sst_toolkit.treebank import Treebank, shard_corpus
+from sst_toolkit.treebank.reader import Treebank, shard_corpus
+from sst_toolkit.treebank.schema import empty_table
+from sst_toolkit.trees.corpus import Corpus
+from sst_toolkit.trees.phrases import text_keys
 
 MAX_NODES = 500_000
 

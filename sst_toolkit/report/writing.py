@@ -11,15 +11,15 @@ import jinja2
 import numpy as np
 
 from sst_toolkit.errors import SstError
-from sst_toolkit.estimates import Judgements
-from sst_toolkit.files import StrPath, atomic_file
-from sst_toolkit.inspection import inspect_treebank
-from sst_toolkit.palette import class_styles
+from sst_toolkit.io.files import StrPath, atomic_file
 from sst_toolkit.progress import Progress, silent
+from sst_toolkit.report.inspection import inspect_treebank
+from sst_toolkit.report.palette import class_styles
 from sst_toolkit.report.payload import browser_payload
 from sst_toolkit.report.predictions import Predict, predict_sample
 from sst_toolkit.report.sampling import MAX_NODES, sample_trees
-from sst_toolkit.treebank import Treebank
+from sst_toolkit.treebank.reader import Treebank
+from sst_toolkit.votes.aggregation import Judgements
 
 MAX_WORKERS = 500
 

@@ -9,12 +9,12 @@ from collections import Counter
 from importlib.resources import files
 from pathlib import Path
 
-from sst_toolkit.delimited import csv_bytes
-from sst_toolkit.files import StrPath, write_atomically
-from sst_toolkit.phrases import list_phrases
-from sst_toolkit.ptb import read_trees
+from sst_toolkit.io.delimited import csv_bytes
+from sst_toolkit.io.files import StrPath, write_atomically
+from sst_toolkit.io.tables import read_table
 from sst_toolkit.scheme import SST
-from sst_toolkit.tables import read_table
+from sst_toolkit.trees.phrases import list_phrases
+from sst_toolkit.trees.ptb import read_trees
 
 _WORDS_BY_STRENGTH = {
     -9: "awful hate terrible",

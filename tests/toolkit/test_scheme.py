@@ -4,7 +4,7 @@ from fractions import Fraction
 import pytest
 
 from sst_toolkit import EXPERIENCE_PROJECT, SST, Scheme, SstError
-from sst_toolkit.numbers import whole_number
+from sst_toolkit.io.numbers import whole_number
 from sst_toolkit.scheme import load_scheme
 
 

@@ -23,7 +23,7 @@ from sst_annotate.page.judges import Judge, Refusal, enrol, find_judge
 from sst_annotate.page.overview import overview
 from sst_annotate.page.site import Site
 from sst_toolkit.errors import SstError
-from sst_toolkit.palette import class_styles
+from sst_toolkit.report.palette import class_styles
 
 _FILES = Path(__file__).parent
 _NO_SUCH_LINK = "This link is not valid. Check that it is complete, or ask whoever sent it for yours."

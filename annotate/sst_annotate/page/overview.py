@@ -5,10 +5,10 @@ from typing import Any
 
 import numpy as np
 
-from sst_annotate.gold import passes
+from sst_annotate.jobs.gold import passes
 from sst_annotate.page.judges import all_judges
 from sst_annotate.page.store import open_store
-from sst_toolkit.files import StrPath
+from sst_toolkit.io.files import StrPath
 from sst_toolkit.scheme import Scheme
 
 _LATEST_VOTES = 15

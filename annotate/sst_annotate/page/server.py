@@ -11,15 +11,15 @@ from typing import Any
 
 import uvicorn
 
+from sst_annotate.jobs.selection import Selection
 from sst_annotate.page.app import make_app
-from sst_annotate.page.elsewhere import Elsewhere
+from sst_annotate.page.external_votes import Elsewhere
 from sst_annotate.page.site import PageSettings, Site, open_site
-from sst_annotate.selection import Selection
 from sst_toolkit.errors import SstError, excerpt
-from sst_toolkit.files import StrPath
-from sst_toolkit.layout import CARD_NAME
+from sst_toolkit.io.files import StrPath
 from sst_toolkit.progress import Progress, silent
-from sst_toolkit.treebank import Treebank
+from sst_toolkit.treebank.reader import Treebank
+from sst_toolkit.treebank.schema import CARD_NAME
 
 MAX_CONNECTIONS = 2_000
 _FOLLOW_SECONDS = 1

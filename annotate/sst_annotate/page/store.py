@@ -18,13 +18,13 @@ import pyarrow as pa
 
 from sst_toolkit import arrays
 from sst_toolkit.errors import SstError
-from sst_toolkit.files import StrPath
-from sst_toolkit.layout import empty_table
-from sst_toolkit.phrases import parse_ids
+from sst_toolkit.io.files import StrPath
 from sst_toolkit.scheme import Scheme
-from sst_toolkit.treebank import Treebank
-from sst_toolkit.votes import Ledger, make_votes
-from sst_toolkit.workers import Workers, private_folder
+from sst_toolkit.treebank.reader import Treebank
+from sst_toolkit.treebank.schema import empty_table
+from sst_toolkit.trees.phrases import parse_ids
+from sst_toolkit.votes.ledger import Ledger, make_votes
+from sst_toolkit.votes.pseudonyms import Workers, private_folder
 
 FORMAT_VERSION = 1
 SOURCE = "page"

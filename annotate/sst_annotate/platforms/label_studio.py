@@ -7,15 +7,15 @@ from datetime import UTC, datetime
 from pathlib import Path
 from typing import Any
 
-from sst_annotate.plan import Plan
+from sst_annotate.jobs.plan import Plan
+from sst_annotate.jobs.selection import Items
 from sst_annotate.platforms.answers import Answer, Status, Submission, duration
 from sst_annotate.platforms.output import Written, render
-from sst_annotate.selection import Items
 from sst_toolkit.errors import SstError, excerpt
-from sst_toolkit.files import write_atomically
+from sst_toolkit.io.files import write_atomically
+from sst_toolkit.io.names import name_key
+from sst_toolkit.io.tables import Table, parse_json
 from sst_toolkit.progress import Progress
-from sst_toolkit.scheme import name_key
-from sst_toolkit.tables import Table, parse_json
 
 COLUMNS = ("annotation_id", "annotator", "lead_time")
 MAX_FILE_TASKS = 250_000

@@ -6,16 +6,16 @@ import re
 from collections.abc import Iterator
 from pathlib import Path
 
-from sst_annotate.plan import Plan
+from sst_annotate.jobs.plan import Plan
+from sst_annotate.jobs.selection import Items
 from sst_annotate.platforms.answers import Answer, Status, Submission, duration
 from sst_annotate.platforms.output import Written, escape_markup, render
-from sst_annotate.selection import Items
-from sst_toolkit.delimited import csv_bytes
 from sst_toolkit.errors import SstError, excerpt
-from sst_toolkit.files import atomic_file, write_atomically
+from sst_toolkit.io.delimited import csv_bytes
+from sst_toolkit.io.files import atomic_file, write_atomically
+from sst_toolkit.io.names import name_key
+from sst_toolkit.io.tables import Table, parse_json
 from sst_toolkit.progress import Progress
-from sst_toolkit.scheme import name_key
-from sst_toolkit.tables import Table, parse_json
 
 COLUMNS = ("AssignmentId", "WorkerId", "HITId", "AssignmentStatus", "Input.id_1", "Answer.vote_1")
 _ID_COLUMN = re.compile(r"input\.id(\d{1,4})")

@@ -3,8 +3,8 @@
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any
 
-from sst_annotate.plan import Plan
-from sst_annotate.wording import instructions
+from sst_annotate.jobs.instructions import instructions
+from sst_annotate.jobs.plan import Plan
 
 if TYPE_CHECKING:
     from jinja2 import Environment

@@ -10,18 +10,25 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from sst_annotate.plan import Plan
+from sst_annotate.jobs.plan import Plan
+from sst_annotate.jobs.selection import Items
 from sst_annotate.platforms.output import Written, render
-from sst_annotate.selection import Items
 from sst_toolkit import arrays
 from sst_toolkit.arrays import Ints, Keys
 from sst_toolkit.errors import SstError, excerpt, place
-from sst_toolkit.files import StrPath, atomic_file, write_atomically
-from sst_toolkit.phrases import PHRASE_ID, parse_ids, text_keys
+from sst_toolkit.formats.vote_tables import (
+    ID_COLUMNS,
+    PHRASE_COLUMNS,
+    VALUE_COLUMNS,
+    WORKER_COLUMNS,
+    phrase_keys,
+    read_values,
+)
+from sst_toolkit.io.files import StrPath, atomic_file, write_atomically
+from sst_toolkit.io.tables import Table
 from sst_toolkit.progress import Notes, Progress
 from sst_toolkit.scheme import Scheme
-from sst_toolkit.tables import Table
-from sst_toolkit.vote_tables import ID_COLUMNS, PHRASE_COLUMNS, VALUE_COLUMNS, WORKER_COLUMNS, phrase_keys, read_values
+from sst_toolkit.trees.phrases import PHRASE_ID, parse_ids, text_keys
 
 FILE_NAME = "tasks.csv"
 UNKNOWN_HINT = (

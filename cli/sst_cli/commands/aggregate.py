@@ -6,7 +6,7 @@ from typing import Annotated, Any
 import typer
 
 import sst_annotate
-from sst_annotate.wording import counted
+from sst_annotate.jobs.instructions import counted
 from sst_cli.commands.job_options import BankArgument
 from sst_cli.console import JsonFlag, progress_bar, report, say
 

@@ -10,8 +10,8 @@ import typer
 from sst_cli.console import EncodingOption, JsonFlag, out, progress_bar, report, say, show_notes, table
 
 if TYPE_CHECKING:
-    from sst_toolkit.corpus import Corpus
-    from sst_toolkit.texts import Parser
+    from sst_toolkit.building.parsing import Parser
+    from sst_toolkit.trees.corpus import Corpus
 
 _TEXT = "Text and tables"
 

@@ -75,8 +75,8 @@ def _load(folder: Path, scratch: Path, tell: Callable[[str, str], None]) -> dict
 
 def _learn(folder: Path, result: dict[str, Any], tell: Callable[[str, str], None]) -> "Corpus":
     from sst_models import evaluate, load_model, load_parser, train
-    from sst_toolkit.ptb import format_trees
-    from sst_toolkit.text import tokenize
+    from sst_toolkit.trees.ptb import format_trees
+    from sst_toolkit.trees.tokenization import tokenize
 
     with progress_bar() as progress:
         progress("Starting TensorFlow", 0, None)

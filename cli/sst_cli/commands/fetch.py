@@ -20,7 +20,7 @@ def fetch(
     as_json: JsonFlag = False,
 ) -> None:
     """Download a public treebank and verify it."""
-    from sst_toolkit.fetch import SST_URL, fetch_sst
+    from sst_toolkit.formats.fetch import SST_URL, fetch_sst
 
     with progress_bar() as progress:
         files = fetch_sst(output, url=url or SST_URL, progress=progress)

@@ -7,7 +7,7 @@ from typing import Annotated, Any, Literal
 import typer
 
 import sst_annotate
-from sst_annotate.wording import counted
+from sst_annotate.jobs.instructions import counted
 from sst_cli.commands import job_options as options
 from sst_cli.console import EncodingOption, JsonFlag, progress_bar, report, say, show_notes
 

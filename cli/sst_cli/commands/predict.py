@@ -138,7 +138,7 @@ def _counted(batches: Iterable["Predictions"], progress: Progress) -> Iterator["
 
 
 def _write(chunks: Iterable[bytes], output: Path | None) -> None:
-    from sst_toolkit.files import atomic_file
+    from sst_toolkit.io.files import atomic_file
 
     to_terminal = not output and sys.stdout.isatty()
     with atomic_file(output) if output else nullcontext(sys.stdout.buffer) as stream:
@@ -148,7 +148,7 @@ def _write(chunks: Iterable[bytes], output: Path | None) -> None:
 
 
 def _draw(batches: Iterable["Predictions"]) -> None:
-    from sst_toolkit.drawing import terminal_tree
+    from sst_toolkit.report.drawing import terminal_tree
 
     for batch in batches:
         trees = iter(batch.trees or ())

@@ -46,9 +46,9 @@ def serve(
     as_json: JsonFlag = False,
 ) -> None:
     """Run the built-in labelling page, and print its links."""
+    from sst_annotate.jobs.selection import Selection
     from sst_annotate.page import server
     from sst_annotate.page.site import PageSettings
-    from sst_annotate.selection import Selection
 
     selection = Selection(
         judges=judges,

@@ -8,13 +8,13 @@ from sst_models.analysis.contrast import analyze_contrast
 from sst_models.analysis.length import analyze_length
 from sst_models.analysis.negation import analyze_negation, analyze_pairs
 from sst_models.analysis.ngrams import analyze_ngrams
-from sst_models.examples import read_examples
+from sst_models.data.examples import read_examples
 from sst_models.prediction.api import open_model, open_parser
 from sst_toolkit import Treebank
+from sst_toolkit.building.parsing import Parser
 from sst_toolkit.errors import SstError, excerpt
-from sst_toolkit.files import StrPath
+from sst_toolkit.io.files import StrPath
 from sst_toolkit.progress import Progress, silent
-from sst_toolkit.texts import Parser
 
 _OF_TREES: dict[str, Callable[..., dict[str, Any]]] = {
     "negation": analyze_negation,

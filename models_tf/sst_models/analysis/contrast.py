@@ -8,8 +8,8 @@ import pyarrow.compute as pc
 
 from sst_models.analysis.nodes import class_name, is_one_of, mean, polarity_of, predict_nodes, word_mask
 from sst_models.kinds import TreeModel
-from sst_toolkit.corpus import UNLABELLED, Corpus
 from sst_toolkit.scheme import Scheme
+from sst_toolkit.trees.corpus import UNLABELLED, Corpus
 
 CONJUNCTIONS = ("but",)
 

@@ -6,9 +6,9 @@ import numpy as np
 
 from sst_models.analysis.nodes import mean, predict_nodes
 from sst_models.kinds import TreeModel
-from sst_toolkit.corpus import UNLABELLED, Corpus
 from sst_toolkit.errors import SstError
 from sst_toolkit.scheme import Scheme
+from sst_toolkit.trees.corpus import UNLABELLED, Corpus
 
 
 def analyze_length(model: TreeModel, trees: Corpus, scheme: Scheme) -> dict[str, Any]:

@@ -9,10 +9,10 @@ from sst_models.analysis.nodes import mean, polarity_of, predict_nodes
 from sst_models.analysis.pairs import NEGATORS, NegationPairs, mine_pairs, read_pairs
 from sst_models.kinds import TreeModel
 from sst_models.parser import load_parser
-from sst_toolkit.corpus import Corpus
-from sst_toolkit.files import StrPath
+from sst_toolkit.building.parsing import Parser
+from sst_toolkit.io.files import StrPath
 from sst_toolkit.scheme import Scheme
-from sst_toolkit.texts import Parser
+from sst_toolkit.trees.corpus import Corpus
 
 
 def analyze_negation(

@@ -6,8 +6,8 @@ import numpy as np
 
 from sst_models.analysis.nodes import class_name, mean, predict_nodes, sentiment_scale
 from sst_models.kinds import TreeModel
-from sst_toolkit.corpus import UNLABELLED, Corpus
 from sst_toolkit.scheme import Scheme
+from sst_toolkit.trees.corpus import UNLABELLED, Corpus
 
 
 def analyze_ngrams(

@@ -7,9 +7,9 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from sst_models.kinds import TreeModel
-from sst_toolkit.corpus import UNLABELLED, Corpus
 from sst_toolkit.errors import SstError
 from sst_toolkit.scheme import Scheme
+from sst_toolkit.trees.corpus import UNLABELLED, Corpus
 
 
 def predict_nodes(model: TreeModel, trees: Corpus) -> np.ndarray:

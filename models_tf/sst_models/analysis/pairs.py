@@ -7,15 +7,16 @@ import numpy as np
 
 from sst_models.analysis.nodes import is_one_of, polarity_of, sentiment_scale
 from sst_models.prediction.inputs import holds_trees, sentence_tokens
-from sst_toolkit.corpus import UNLABELLED, Corpus
+from sst_toolkit.building.parsing import Parser
 from sst_toolkit.errors import SstError, excerpt
-from sst_toolkit.files import StrPath
+from sst_toolkit.io.files import StrPath
+from sst_toolkit.io.names import name_key
+from sst_toolkit.io.tables import Table, read_table
 from sst_toolkit.limits import MAX_TREE_TOKENS
 from sst_toolkit.progress import Notes
-from sst_toolkit.ptb import parse_trees
-from sst_toolkit.scheme import POLARITY_OF_NAME, Scheme, name_key
-from sst_toolkit.tables import Table, read_table
-from sst_toolkit.texts import Parser
+from sst_toolkit.scheme import POLARITY_OF_NAME, Scheme
+from sst_toolkit.trees.corpus import UNLABELLED, Corpus
+from sst_toolkit.trees.ptb import parse_trees
 
 NEGATORS = ("not", "n't", "never", "no")
 

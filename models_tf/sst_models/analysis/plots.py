@@ -12,7 +12,7 @@ from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator, PercentFormatter
 
 from sst_toolkit.errors import SstError
-from sst_toolkit.files import write_atomically
+from sst_toolkit.io.files import write_atomically
 
 _FORMATS = ("png", "svg", "pdf")
 _STYLE: Any = {

@@ -7,9 +7,9 @@ import numpy as np
 
 from sst_models.autoencoder.model import Autoencoder
 from sst_models.autoencoder.settings import Settings
-from sst_models.examples import Examples, TrainingData
-from sst_models.linear import Linear, calibrate, choose_penalty, fit_softmax
-from sst_models.metrics import text_scores
+from sst_models.data.examples import Examples, TrainingData
+from sst_models.scoring.metrics import text_scores
+from sst_models.training.linear import Linear, calibrate, choose_penalty, fit_softmax
 from sst_toolkit.progress import Progress
 
 _PENALTIES = (5.0, 30.0, 150.0)

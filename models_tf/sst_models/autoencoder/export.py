@@ -3,10 +3,10 @@
 from sst_models.autoencoder.model import Autoencoder
 from sst_toolkit import Treebank
 from sst_toolkit.errors import SstError
-from sst_toolkit.files import StrPath, atomic_file
+from sst_toolkit.io.files import StrPath, atomic_file
 from sst_toolkit.progress import Progress, silent
-from sst_toolkit.ptb import as_lines, format_trees
-from sst_toolkit.treebank import shard_corpus
+from sst_toolkit.treebank.reader import shard_corpus
+from sst_toolkit.trees.ptb import as_lines, format_trees
 
 
 def export_trees(

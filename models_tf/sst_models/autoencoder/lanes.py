@@ -5,7 +5,7 @@ from collections.abc import Iterator
 import numpy as np
 
 from sst_toolkit import arrays
-from sst_toolkit.corpus import Corpus
+from sst_toolkit.trees.corpus import Corpus
 
 _SHORTEST_LANE = 64
 _LANE_GROWTH = 4

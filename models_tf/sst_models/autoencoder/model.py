@@ -9,14 +9,14 @@ import numpy as np
 from sst_models.autoencoder import lanes, network
 from sst_models.autoencoder.settings import Settings
 from sst_models.autoencoder.words import WordRows
-from sst_models.examples import Examples
-from sst_models.folder import read_model
-from sst_models.linear import Linear
-from sst_models.parser.chains import right_branching
+from sst_models.data.examples import Examples
+from sst_models.training.checkpoints import read_model
+from sst_models.training.linear import Linear
 from sst_toolkit import arrays
-from sst_toolkit.corpus import Corpus
 from sst_toolkit.errors import SstError
 from sst_toolkit.scheme import Scheme
+from sst_toolkit.trees.chains import right_branching
+from sst_toolkit.trees.corpus import Corpus
 
 LAYERS = ("encoder", "encoder_bias", "decoder", "decoder_bias", "label", "label_bias", "sentence", "sentence_bias")
 _CHUNK_TOKENS = 100_000

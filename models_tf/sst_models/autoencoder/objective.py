@@ -11,7 +11,7 @@ from sst_models.autoencoder import lanes, network
 from sst_models.autoencoder.model import LAYERS
 from sst_models.autoencoder.settings import Settings
 from sst_models.autoencoder.words import WordRows
-from sst_models.examples import Examples
+from sst_models.data.examples import Examples
 
 
 @dataclass(frozen=True)

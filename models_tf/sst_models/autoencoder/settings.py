@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from sst_models.bounds import check_bounds
+from sst_models.training.bounds import check_bounds
 
 _CHOICES = {"trees": ("greedy", "given"), "optimizer": ("adam", "lbfgs")}
 _LIMITS = {

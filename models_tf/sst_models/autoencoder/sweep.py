@@ -7,12 +7,12 @@ from typing import Any
 
 from sst_models.autoencoder.settings import Settings
 from sst_models.autoencoder.training import checkpoints
-from sst_models.cross_validation import choose_folds
-from sst_models.examples import read_training_data
-from sst_models.records import prefixed
+from sst_models.data.examples import read_training_data
+from sst_models.training.cross_validation import choose_folds
+from sst_models.training.run_log import prefixed
 from sst_toolkit import Treebank
 from sst_toolkit.errors import SstError
-from sst_toolkit.files import StrPath
+from sst_toolkit.io.files import StrPath
 from sst_toolkit.progress import Progress, silent
 
 ALPHAS = (0.0, 0.1, 0.2, 0.4, 0.6, 0.8, 1.0)

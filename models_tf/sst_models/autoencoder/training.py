@@ -15,8 +15,8 @@ from sst_models.autoencoder.objective import Objective
 from sst_models.autoencoder.optimizers import OPTIMIZERS, WEIGHTS, State
 from sst_models.autoencoder.settings import Settings
 from sst_models.autoencoder.words import WordRows, initial_table
-from sst_models.examples import TrainingData
-from sst_models.folder import SavedModel, has_model, read_model, save_model
+from sst_models.data.examples import TrainingData
+from sst_models.training.checkpoints import SavedModel, has_model, read_model, save_model
 from sst_toolkit.errors import SstError
 from sst_toolkit.progress import Progress, silent
 

@@ -7,9 +7,9 @@ import pyarrow.compute as pc
 from scipy import sparse
 
 from sst_models.autoencoder.settings import Settings
-from sst_models.word_vectors import list_words, load_vectors
+from sst_models.data.word_vectors import list_words, load_vectors
 from sst_toolkit import arrays
-from sst_toolkit.corpus import Corpus
+from sst_toolkit.trees.corpus import Corpus
 
 _PREFIX_LENGTHS = range(3, 8)
 # Words that training never sees keep their pretrained vectors, up to this many.

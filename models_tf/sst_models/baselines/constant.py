@@ -8,8 +8,8 @@ import numpy as np
 
 from sst_models.baselines.fitting import labelled_texts, save_baseline, scheme_of
 from sst_models.baselines.settings import Settings
-from sst_models.examples import Examples, TrainingData
-from sst_models.folder import read_model
+from sst_models.data.examples import Examples, TrainingData
+from sst_models.training.checkpoints import read_model
 from sst_toolkit.progress import Progress, silent
 from sst_toolkit.scheme import Scheme
 

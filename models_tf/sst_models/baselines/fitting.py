@@ -8,8 +8,8 @@ from typing import Any, cast
 import numpy as np
 
 from sst_models.baselines.settings import Settings
-from sst_models.examples import Examples, TrainingData
-from sst_models.folder import SavedModel, save_model
+from sst_models.data.examples import Examples, TrainingData
+from sst_models.training.checkpoints import SavedModel, save_model
 from sst_toolkit.errors import SstError
 from sst_toolkit.scheme import Scheme
 

@@ -1,8 +1,8 @@
 """A user's sentiment lexicon: a table with a `word` and a `category` column."""
 
 from sst_toolkit.errors import SstError, excerpt
-from sst_toolkit.files import StrPath
-from sst_toolkit.tables import read_table
+from sst_toolkit.io.files import StrPath
+from sst_toolkit.io.tables import read_table
 
 _WORD = ("word", "term", "token")
 _CATEGORY = ("category", "label", "sentiment", "polarity", "emotion")

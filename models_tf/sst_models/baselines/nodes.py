@@ -11,15 +11,15 @@ from scipy.special import softmax
 from sst_models.baselines.fitting import NO_LABELS_HINT, save_baseline, scheme_of
 from sst_models.baselines.settings import FittedSettings
 from sst_models.baselines.terms import Terms, shares, span_sums
-from sst_models.examples import Examples, TrainingData
-from sst_models.folder import read_model
-from sst_models.linear import Linear, choose_penalty, fit_naive_bayes, fit_softmax, fit_svm
-from sst_models.metrics import node_scores
+from sst_models.data.examples import Examples, TrainingData
+from sst_models.scoring.metrics import node_scores
+from sst_models.training.checkpoints import read_model
+from sst_models.training.linear import Linear, choose_penalty, fit_naive_bayes, fit_softmax, fit_svm
 from sst_toolkit import arrays
-from sst_toolkit.corpus import Corpus
 from sst_toolkit.errors import SstError
 from sst_toolkit.progress import Progress, silent
 from sst_toolkit.scheme import Scheme
+from sst_toolkit.trees.corpus import Corpus
 
 _METHODS = {
     "nb": (fit_naive_bayes, (0.1, 0.3, 1.0, 3.0, 10.0)),

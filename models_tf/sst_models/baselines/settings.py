@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from sst_models.bounds import check_bounds
+from sst_models.training.bounds import check_bounds
 
 
 @dataclass(frozen=True, kw_only=True)

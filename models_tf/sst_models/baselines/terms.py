@@ -8,9 +8,9 @@ from itertools import pairwise
 import numpy as np
 from scipy import sparse
 
-from sst_models.word_vectors import list_words, load_vectors
+from sst_models.data.word_vectors import list_words, load_vectors
 from sst_toolkit import arrays
-from sst_toolkit.corpus import Corpus
+from sst_toolkit.trees.corpus import Corpus
 
 # Words that training never sees keep their pretrained vectors, up to this many.
 _SOURCE_WORDS = 50_000

@@ -14,10 +14,10 @@ from sst_models.baselines.fitting import labelled_texts, save_baseline, scheme_o
 from sst_models.baselines.lexicon import read_lexicon
 from sst_models.baselines.settings import FittedSettings, LexiconSettings, VectorSettings
 from sst_models.baselines.terms import Terms, shares
-from sst_models.examples import Examples, TrainingData
-from sst_models.folder import read_model
-from sst_models.linear import Linear, calibrate, choose_penalty, fit_softmax, fit_svm
-from sst_models.metrics import text_scores
+from sst_models.data.examples import Examples, TrainingData
+from sst_models.scoring.metrics import text_scores
+from sst_models.training.checkpoints import read_model
+from sst_models.training.linear import Linear, calibrate, choose_penalty, fit_softmax, fit_svm
 from sst_toolkit.progress import Progress, silent
 from sst_toolkit.scheme import Scheme
 

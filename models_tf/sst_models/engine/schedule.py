@@ -18,7 +18,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from sst_toolkit import arrays
-from sst_toolkit.corpus import Corpus
+from sst_toolkit.trees.corpus import Corpus
 
 
 class Wiring(NamedTuple):

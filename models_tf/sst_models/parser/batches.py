@@ -9,7 +9,7 @@ import numpy as np
 from sst_models.parser.features import ABSENT, ENDING_SLOT, WORD_SLOT, FeatureIndex
 from sst_models.parser.model import batches_by_length
 from sst_models.parser.settings import Settings
-from sst_toolkit.corpus import Corpus
+from sst_toolkit.trees.corpus import Corpus
 
 # For guessing its neighbours, a word's class is the word if it is common, or else its last two letters.
 WORD_CLASSES = 400

@@ -9,13 +9,13 @@ from typing import Any
 import numpy as np
 from threadpoolctl import ThreadpoolController  # type: ignore[import-untyped]
 
-from sst_models.folder import SavedModel, read_model
 from sst_models.parser.chart import best_spans, span_marginals
 from sst_models.parser.features import FeatureIndex
 from sst_models.parser.pieces import cut_into_pieces
 from sst_models.parser.scorer import SpanScorer
-from sst_toolkit.corpus import Corpus
+from sst_models.training.checkpoints import SavedModel, read_model
 from sst_toolkit.errors import SstError
+from sst_toolkit.trees.corpus import Corpus
 
 _SHIPPED = Path(__file__).parents[1] / "shipped" / "parser"
 _BATCH_TOKENS = 2048

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from sst_models.bounds import check_bounds
+from sst_models.training.bounds import check_bounds
 
 LONGEST_PIECE = 100
 """The most tokens in one chart, whose cost grows with their cube."""

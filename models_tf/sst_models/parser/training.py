@@ -7,15 +7,15 @@ from typing import Any
 
 import numpy as np
 
-from sst_models.examples import TrainingData
-from sst_models.folder import SavedModel, has_model, read_model, save_model
+from sst_models.data.examples import TrainingData
 from sst_models.parser.batches import Batches
 from sst_models.parser.features import choose_features
 from sst_models.parser.model import SpanParser
 from sst_models.parser.settings import LONGEST_PIECE, Settings
-from sst_toolkit.corpus import Corpus
+from sst_models.training.checkpoints import SavedModel, has_model, read_model, save_model
 from sst_toolkit.errors import SstError
 from sst_toolkit.progress import Progress, silent
+from sst_toolkit.trees.corpus import Corpus
 
 _WARM_UP = 0.03
 

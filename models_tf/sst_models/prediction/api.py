@@ -9,10 +9,10 @@ from sst_models.api import load_model
 from sst_models.parser import load_parser
 from sst_models.prediction.inputs import read_texts, split_text
 from sst_models.prediction.predictor import Predictor
+from sst_toolkit.building.parsing import Parser
 from sst_toolkit.errors import SstError
-from sst_toolkit.files import StrPath
+from sst_toolkit.io.files import StrPath
 from sst_toolkit.progress import Notes
-from sst_toolkit.texts import Parser
 
 
 def predict(

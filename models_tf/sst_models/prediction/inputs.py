@@ -5,15 +5,15 @@ from dataclasses import dataclass, field
 from itertools import chain, islice
 from pathlib import Path
 
-from sst_toolkit.corpus import Corpus
-from sst_toolkit.documents import TEXT_COLUMNS, Columns, Document
+from sst_toolkit.building.documents import TEXT_COLUMNS, Columns, Document
+from sst_toolkit.building.sources import Kind, Source
 from sst_toolkit.errors import SstError, place
-from sst_toolkit.files import StrPath, read_blocks
+from sst_toolkit.io.files import StrPath, read_blocks
+from sst_toolkit.io.tables import TABLE_SUFFIXES, iter_tables
 from sst_toolkit.limits import MAX_TEXT_CHARS
 from sst_toolkit.progress import Notes
-from sst_toolkit.ptb import looks_like_trees, parse_blocks
-from sst_toolkit.sources import Kind, Source
-from sst_toolkit.tables import TABLE_SUFFIXES, iter_tables
+from sst_toolkit.trees.corpus import Corpus
+from sst_toolkit.trees.ptb import looks_like_trees, parse_blocks
 
 _BATCH_TOKENS = 20_000
 _TABLE_ROWS = 1_000

@@ -5,14 +5,14 @@ from collections.abc import Iterable, Iterator
 from typing import Any
 
 from sst_models.prediction.predictor import Predictions
-from sst_toolkit.corpus import Corpus
-from sst_toolkit.delimited import csv_bytes, spreadsheet_text
-from sst_toolkit.drawing import MAX_DRAWN_TREES, draw
 from sst_toolkit.errors import SstError
-from sst_toolkit.files import StrPath, write_atomically
+from sst_toolkit.io.delimited import csv_bytes, spreadsheet_text
+from sst_toolkit.io.files import StrPath, write_atomically
 from sst_toolkit.progress import Notes
-from sst_toolkit.ptb import as_lines, format_trees
+from sst_toolkit.report.drawing import MAX_DRAWN_TREES, draw
 from sst_toolkit.scheme import Scheme
+from sst_toolkit.trees.corpus import Corpus
+from sst_toolkit.trees.ptb import as_lines, format_trees
 
 
 def as_ptb(batches: Iterable[Predictions]) -> Iterator[bytes]:

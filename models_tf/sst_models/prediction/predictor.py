@@ -7,16 +7,16 @@ from typing import Any
 
 import numpy as np
 
-from sst_models.examples import Examples
+from sst_models.data.examples import Examples
 from sst_models.kinds import TextModel, TreeModel
 from sst_models.parser import load_parser
-from sst_models.parser.chains import right_branching
 from sst_models.prediction.inputs import Texts
-from sst_toolkit.corpus import UNLABELLED, Corpus
+from sst_toolkit.building.parsing import Parser
 from sst_toolkit.errors import SstError
-from sst_toolkit.ptb import format_trees
 from sst_toolkit.scheme import Scheme
-from sst_toolkit.texts import Parser
+from sst_toolkit.trees.chains import right_branching
+from sst_toolkit.trees.corpus import UNLABELLED, Corpus
+from sst_toolkit.trees.ptb import format_trees
 
 _DECIMALS = 4
 

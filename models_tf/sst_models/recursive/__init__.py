@@ -5,13 +5,13 @@ from pathlib import Path
 
 from sst_models.cells import CELLS
 from sst_models.engine.cell import Cell
-from sst_models.folder import read_model
 from sst_models.kinds import CUSTOM, Kind
 from sst_models.recursive.initial import saved_weights
 from sst_models.recursive.model import RecursiveModel
 from sst_models.recursive.settings import PRESETS, SETTINGS, Settings
 from sst_models.recursive.training import train_cell
 from sst_models.recursive.vocabulary import Vocabulary
+from sst_models.training.checkpoints import read_model
 from sst_toolkit.errors import SstError
 
 

@@ -4,11 +4,11 @@ from pathlib import Path
 
 import numpy as np
 
+from sst_models.data.word_vectors import list_words, load_vectors
 from sst_models.engine.cell import Cell
-from sst_models.folder import SavedModel
 from sst_models.recursive.settings import Settings
 from sst_models.tf import tf
-from sst_models.word_vectors import list_words, load_vectors
+from sst_models.training.checkpoints import SavedModel
 from sst_toolkit.errors import SstError
 
 _ENGINE_WEIGHTS = ("words", "classifier_W", "classifier_b")

@@ -10,8 +10,8 @@ from sst_models.engine.schedule import Scheduler, Wiring
 from sst_models.recursive.settings import Settings
 from sst_models.recursive.vocabulary import Vocabulary, by_node, distinct_words
 from sst_models.tf import tf
-from sst_toolkit.corpus import Corpus
 from sst_toolkit.scheme import Scheme
+from sst_toolkit.trees.corpus import Corpus
 
 _BATCH_TOKENS = 2048
 _STEP_WIDTH = 48

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass, replace
 
-from sst_models.bounds import check_bounds
+from sst_models.training.bounds import check_bounds
 
 _CHOICES = {"task": ("fine", "binary", "soft"), "optimizer": ("adam", "adagrad")}
 _SHARE = 0, 0.99

@@ -4,11 +4,11 @@ from typing import NamedTuple
 
 import numpy as np
 
-from sst_models.examples import Examples
+from sst_models.data.examples import Examples
 from sst_models.recursive.settings import Settings
-from sst_toolkit.corpus import Corpus
 from sst_toolkit.errors import SstError
 from sst_toolkit.scheme import Scheme
+from sst_toolkit.trees.corpus import Corpus
 
 BINARY = Scheme.categories(["negative", "positive"])
 

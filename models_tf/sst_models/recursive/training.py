@@ -8,17 +8,17 @@ from typing import Any
 
 import numpy as np
 
+from sst_models.data.examples import Examples, TrainingData
 from sst_models.engine.cell import Cell
 from sst_models.engine.schedule import Scheduler
-from sst_models.evaluation import score_model
-from sst_models.examples import Examples, TrainingData
-from sst_models.folder import SavedModel, has_model, read_model, save_model
 from sst_models.recursive.initial import initial_model, saved_weights
 from sst_models.recursive.model import RecursiveModel
 from sst_models.recursive.settings import Settings
 from sst_models.recursive.targets import Targets, make_targets
 from sst_models.recursive.trainer import Trainer
 from sst_models.recursive.vocabulary import UNKNOWN, Vocabulary, by_node, distinct_words
+from sst_models.scoring.evaluation import score_model
+from sst_models.training.checkpoints import SavedModel, has_model, read_model, save_model
 from sst_toolkit.errors import SstError
 from sst_toolkit.progress import Progress
 

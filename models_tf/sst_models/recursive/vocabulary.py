@@ -9,7 +9,7 @@ import numpy as np
 import pyarrow.compute as pc
 
 from sst_toolkit import arrays
-from sst_toolkit.corpus import Corpus
+from sst_toolkit.trees.corpus import Corpus
 
 UNKNOWN = 0
 _MIN_STEM = 4

@@ -11,16 +11,16 @@ from typing import Any
 from sst_models.analysis import analyze_contrast, analyze_negation
 from sst_models.api import evaluate, load_model, train
 from sst_models.kinds import TreeModel, find_kind
-from sst_models.options import choose_settings
-from sst_models.parser.chains import right_branching
-from sst_models.records import Record, prefixed
 from sst_models.reproduction.plan import SEEDS, SOURCES, Row, select_rows
 from sst_models.reproduction.tables import as_markdown, make_tables
+from sst_models.training.run_log import Record, prefixed
+from sst_models.training.settings import choose_settings
 from sst_toolkit import Treebank, build_treebank
-from sst_toolkit.card import has_card
 from sst_toolkit.errors import SstError
-from sst_toolkit.files import StrPath, locked, write_atomically
+from sst_toolkit.io.files import StrPath, locked, write_atomically
 from sst_toolkit.progress import Progress, silent
+from sst_toolkit.treebank.card import has_card
+from sst_toolkit.trees.chains import right_branching
 
 
 def reproduce(

@@ -4,8 +4,8 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
-from sst_models.cross_validation import mean_and_spread
 from sst_models.reproduction.plan import ROWS, Row
+from sst_models.training.cross_validation import mean_and_spread
 
 LEGEND = (
     "Accuracies are in percent. ± is the standard deviation over seeds or, for ten folds, over folds. "

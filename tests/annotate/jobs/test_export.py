@@ -9,9 +9,10 @@ import pytest
 from builders import right_branching
 from labelling import PHRASES, filled, mturk_results, read_csv, small_bank, stored, write_csv
 from sst_annotate import Selection, export_job, import_votes, quality_report
+from sst_annotate.jobs.selection import select
 from sst_annotate.platforms import label_studio
-from sst_annotate.selection import select
-from sst_toolkit import SstError, Treebank, build_treebank, phrase_id, store
+from sst_toolkit import SstError, Treebank, build_treebank, phrase_id
+from sst_toolkit.treebank import writer
 
 
 def test_sheet_has_a_row_for_each_wanted_judgement(tmp_path, sst):
@@ -43,7 +44,7 @@ def test_the_seed_decides_the_order(tmp_path):
 
 @pytest.mark.parametrize("options", [{}, {"split": "test"}, {"min_length": 2, "max_length": 3}])
 def test_selection_equals_a_plain_filter_across_shards(sample_bank, tmp_path, monkeypatch, options):
-    monkeypatch.setattr(store, "_MAX_SHARD_ROWS", 50)
+    monkeypatch.setattr(writer, "_MAX_SHARD_ROWS", 50)
     bank = build_treebank(sample_bank.with_name("trees.txt"), tmp_path / "bank", split="70/15/15").path
     selection = Selection(**options)
     rows = Treebank.open(bank).table("phrases", selection.split).to_pylist()

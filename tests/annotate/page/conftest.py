@@ -7,9 +7,9 @@ from itertools import takewhile
 import pytest
 
 from browsing import bank_of
+from sst_annotate.jobs.selection import Selection
 from sst_annotate.page.judges import enrol, find_judge
 from sst_annotate.page.site import PageSettings, open_site
-from sst_annotate.selection import Selection
 
 
 @pytest.fixture

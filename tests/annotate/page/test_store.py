@@ -13,7 +13,7 @@ from sst_annotate.page.judges import find_judge
 from sst_annotate.page.site import PageSettings
 from sst_annotate.page.store import FORMAT_VERSION, pending_votes, store_path
 from sst_toolkit import SstError, Treebank
-from sst_toolkit.workers import Workers, private_folder
+from sst_toolkit.votes.pseudonyms import Workers, private_folder
 
 VERSION_1 = Path(__file__).parents[2] / "fixtures/v1"
 

@@ -11,7 +11,7 @@ from sst_models.parser.lstm import lstm
 from sst_models.parser.network import initial_weights, read_sentences, span_scores
 from sst_models.parser.scorer import SpanScorer
 from sst_models.tf import tf
-from sst_toolkit.ptb import parse_trees
+from sst_toolkit.trees.ptb import parse_trees
 
 TINY = Settings(layers=2, embedding_size=6, hidden_size=5, edge_size=4, dropout=0.0, recurrent_dropout=0.0)
 TREES = parse_trees("(2 (2 (2 a) (2 film)) (2 (2 is) (2 (2 a) (2 film))))\n(2 (2 (2 is) (2 a)) (2 Film))")

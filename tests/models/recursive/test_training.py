@@ -11,18 +11,18 @@ import pytest
 
 import sst_models
 from builders import random_corpus
-from sst_models.examples import Examples, TrainingData
-from sst_models.folder import read_manifest, read_model
+from sst_models.data.examples import Examples, TrainingData
 from sst_models.recursive import KINDS
 from sst_models.recursive.settings import Settings
 from sst_models.recursive.targets import make_targets
 from sst_models.recursive.vocabulary import Vocabulary
 from sst_models.tf import tf
+from sst_models.training.checkpoints import read_manifest, read_model
 from sst_toolkit import Treebank
 from sst_toolkit.errors import SstError
 from sst_toolkit.progress import silent
-from sst_toolkit.ptb import parse_trees
 from sst_toolkit.scheme import SST, Scheme
+from sst_toolkit.trees.ptb import parse_trees
 
 PLAIN = Settings(smoothing=0, length_weight=0)
 

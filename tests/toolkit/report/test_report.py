@@ -11,7 +11,7 @@ from browsing import HOSTILE, bank_of, checked_page, chromium
 from builders import right_branching
 from sst_annotate import quality_report
 from sst_toolkit import SstError, Treebank, build_treebank, write_report
-from sst_toolkit.delimited import csv_bytes
+from sst_toolkit.io.delimited import csv_bytes
 from sst_toolkit.report import sampling
 
 expect.set_options(timeout=60_000)

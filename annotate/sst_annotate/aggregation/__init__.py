@@ -1,0 +1,1 @@
+"""From votes to labels, with a file for each method."""

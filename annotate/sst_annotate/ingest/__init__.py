@@ -1,0 +1,1 @@
+"""Bringing votes back into a treebank."""

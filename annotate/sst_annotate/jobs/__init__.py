@@ -1,0 +1,1 @@
+"""Choosing what to ask judges, and writing the job."""

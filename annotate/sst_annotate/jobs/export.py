@@ -1,0 +1,185 @@
+"""Writing a job folder."""
+
+import math
+import os
+import shlex
+import shutil
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import asdict, replace
+from fractions import Fraction
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from xxhash import xxh3_64
+
+from sst_annotate.ingest.unnamed import table_batches
+from sst_annotate.jobs.gold import Check, choose_checks, share_of_checks, without_checks
+from sst_annotate.jobs.plan import Plan
+from sst_annotate.jobs.records import editing_records, write_stamped
+from sst_annotate.jobs.selection import Selection, select
+from sst_annotate.page.store import pending_votes
+from sst_annotate.platforms import label_studio, mturk, sheet
+from sst_toolkit import arrays
+from sst_toolkit.errors import SstError, excerpt
+from sst_toolkit.io.files import StrPath, sync_folder
+from sst_toolkit.progress import Notes, Progress, silent
+from sst_toolkit.treebank.reader import Treebank
+from sst_toolkit.trees.phrases import parse_ids
+from sst_toolkit.votes.pseudonyms import Workers
+
+STAMP_NAME = "job.json"
+MAX_TASK_SIZE = 500
+_WRITERS = {"csv": sheet.write, "mturk": mturk.write, "label-studio": label_studio.write}
+_SPREADSHEET_ROWS = 1_048_575
+
+
+def export_job(
+    bank: StrPath,
+    folder: StrPath,
+    *,
+    platform: str = "csv",
+    selection: Selection | None = None,
+    task_size: int = 20,
+    gold: StrPath | None = None,
+    gold_share: float | None = None,
+    price: float | None = None,
+    max_cost: float | None = None,
+    dry_run: bool = False,
+    progress: Progress = silent,
+) -> dict[str, Any]:
+    """Write a job for whatever lacks votes, and return its counts and cost. If nothing does, no folder is made.
+
+    Args:
+        folder: A new or empty folder.
+        platform: `csv`, `mturk` or `label-studio`.
+        task_size: The phrases on one page in the MTurk layout.
+        gold: A table of checks, with the columns `phrase` and `label`.
+        gold_share: The share of judgements that are checks. Without `gold`, they are drawn from the treebank.
+        price: The cost of one judgement, in any currency.
+        max_cost: A budget in that currency. Like `Selection.budget`, it covers the checks too.
+        dry_run: Only count.
+    """
+    bank, folder, selection = Treebank.open(bank), Path(folder), selection or Selection()
+    share, notes = share_of_checks(gold, gold_share), Notes()
+    _check_options(platform, task_size, price, max_cost)
+    if not dry_run:
+        _check_destination(folder, bank)
+    selection = replace(selection, budget=_budget(selection.budget, price, max_cost))
+    checks = choose_checks(bank, selection, gold) if share else []
+    items = select(bank, without_checks(selection, share), progress=progress)
+    if checks:
+        is_check = arrays.among(items.keys, parse_ids([check.phrase_id for check in checks]))
+        notes.add("phrases left for a later job, as they serve as gold checks in this one", int(is_check.sum()))
+        items = items[~is_check]
+    plan = Plan(
+        bank=shlex.quote(str(bank.path)),
+        scheme=bank.scheme,
+        unit=selection.unit_in(bank),
+        items=items,
+        checks=items[:0],
+        check_share=share,
+        round_up=selection.budget is None,
+        task_size=min(task_size, max(1, math.ceil(len(items) / (1 - share)))),
+        seed=selection.seed,
+    )
+    del items
+    is_written = len(plan.items) > 0 and not dry_run
+    if checks:
+        plan = plan.with_checks(_disguised(bank, checks) if is_written else checks)
+    parts = plan.groups() if platform == "mturk" else ((1, part) for part in plan.rounds())
+    judgements = sum(judges * len(part) for judges, part in parts)
+    notes.add("votes on the built-in page that this job ignores until `sst job collect` is run", _uncollected(bank))
+    if platform == "csv":
+        notes.add("rows more than a spreadsheet can open (see --budget)", max(0, judgements - _SPREADSHEET_ROWS))
+    return {
+        "job": str(folder) if is_written else None,
+        "platform": platform,
+        "unit": plan.unit,
+        "items": len(plan.items),
+        "judgements": judgements,
+        "gold_checks": judgements - plan.items.judgements,
+        "cost": None if price is None else float(Fraction(str(price)) * judgements),
+        "files": _write(bank, plan, folder, platform, selection, progress) if is_written else [],
+        "notes": notes.to_json(),
+    }
+
+
+def _disguised(bank: Treebank, checks: list[Check]) -> list[Check]:
+    with editing_records(bank) as records:
+        return records.disguise(checks)
+
+
+def _write(
+    bank: Treebank, plan: Plan, folder: Path, platform: str, selection: Selection, progress: Progress
+) -> list[dict[str, Any]]:
+    with _new_folder(folder) as staging:
+        files = _WRITERS[platform](plan, staging, progress).files
+        # Judges may be sent the whole folder, so the stamp says nothing of checks or prices.
+        stamp = {"platform": platform, "scheme": bank.scheme.to_json(), "selection": asdict(selection), "files": files}
+        write_stamped(staging / STAMP_NAME, stamp)
+        if platform == "csv":
+            _remember_sheet(bank, plan)
+    return files
+
+
+def _check_options(platform: str, task_size: int, price: float | None, max_cost: float | None) -> None:
+    if platform not in _WRITERS:
+        raise SstError(f"there is no platform {excerpt(platform)}", hint=f"Choose from {', '.join(_WRITERS)}.")
+    if not 1 <= task_size <= MAX_TASK_SIZE:
+        raise SstError(f"a task holds 1 to {MAX_TASK_SIZE} phrases, not {task_size:,}", hint="Twenty is usual.")
+    if any(not 0 <= amount < 1e12 for amount in (price, max_cost) if amount is not None):
+        raise SstError("a price or cost must be a number from 0 up", hint="Check --price and --max-cost.")
+    if max_cost is not None and not price:
+        raise SstError("a limit on the cost needs the price of a judgement", hint="Add --price.")
+
+
+def _budget(judgements: int | None, price: float | None, max_cost: float | None) -> int | None:
+    if max_cost is None:
+        return judgements
+    affordable = Fraction(str(max_cost)) // Fraction(str(price))
+    return affordable if judgements is None else min(judgements, affordable)
+
+
+def _uncollected(bank: Treebank) -> int:
+    pending = arrays.to_numpy(pending_votes(bank.path, Workers(bank.path))["vote_id"])
+    if not len(pending):
+        return 0
+    return int(
+        np.isin(pending, arrays.to_numpy(bank.table("votes", columns=["vote_id"])["vote_id"]), invert=True).sum()
+    )
+
+
+def _check_destination(folder: Path, bank: Treebank) -> None:
+    if folder.exists() and (not folder.is_dir() or any(folder.iterdir())):
+        cause = "this exists already and may hold answers, so it is left alone"
+        raise SstError(cause, path=folder, hint="Give each job a new folder.")
+    if folder.resolve().is_relative_to(bank.path.resolve()):
+        cause = "a job inside the treebank would be published with it, workers' names included"
+        raise SstError(cause, path=folder, hint="Choose a folder beside it.")
+
+
+@contextmanager
+def _new_folder(folder: Path) -> Iterator[Path]:
+    """Fill a hidden folder, which takes the given name once it is whole."""
+    folder = folder.resolve()
+    staging = folder.with_name(f".{folder.name}.{os.getpid()}.partial")
+    staging.mkdir(parents=True)
+    try:
+        yield staging
+        # Both calls fail on a folder that has been filled in the meantime.
+        if folder.is_dir():
+            folder.rmdir()
+        staging.rename(folder)
+        sync_folder(folder.parent)
+    finally:
+        shutil.rmtree(staging, ignore_errors=True)
+
+
+def _remember_sheet(bank: Treebank, plan: Plan) -> None:
+    earlier = table_batches(bank.table("votes", columns=["assignment", "source"]))
+    job = xxh3_64(plan.items.keys.data)
+    job.update(plan.items.wanted.tobytes() + earlier.tobytes())
+    with editing_records(bank) as records:
+        records.add_sheet(job.hexdigest(), plan.items.keys, plan.items.wanted, earlier.tolist())

@@ -1,0 +1,74 @@
+"""A job before it takes any platform's shape: its items, and the gold checks among them."""
+
+import math
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+from typing import Self
+
+import numpy as np
+import pyarrow as pa
+
+from sst_annotate.jobs.gold import Check
+from sst_annotate.jobs.selection import Items
+from sst_toolkit import arrays
+from sst_toolkit.scheme import Scheme
+from sst_toolkit.trees.phrases import parse_ids
+from sst_toolkit.votes.ledger import mix
+
+
+@dataclass(frozen=True)
+class Plan:
+    """What a platform's writer needs.
+
+    Attributes:
+        bank: The treebank's path, for the commands in the job's README.
+        checks: The gold checks, with their texts in the same pool as those of `items`.
+        check_share: The share of all judgements that should be checks.
+        round_up: Whether a part of the job gets its share of checks rounded up, which a budget may not allow.
+    """
+
+    bank: str
+    scheme: Scheme
+    unit: str
+    items: Items
+    checks: Items
+    check_share: float = 0.0
+    round_up: bool = True
+    task_size: int = 20
+    seed: int = 0
+
+    def with_checks(self, checks: Sequence[Check]) -> Self:
+        pool = self.items.text_pool
+        text_index = np.arange(len(checks)) + len(pool)
+        pool = pa.concat_arrays([pool, arrays.strings(check.text for check in checks)])
+        added = Items(
+            parse_ids([check.phrase_id for check in checks]), np.ones(len(checks), np.int16), text_index, pool
+        )
+        return replace(self, items=replace(self.items, text_pool=pool), checks=added)
+
+    def rounds(self) -> Iterator[Items]:
+        """What the first judge is asked, then the second, and so on. No round holds an item or a check twice."""
+        for judge in range(int(self.items.wanted.max(initial=0))):
+            yield self._mix_in(self.items[self.items.wanted > judge], repeats=1, salt=judge)
+
+    def groups(self) -> Iterator[tuple[int, Items]]:
+        """The items that need the same number of judges, with that number, the highest first."""
+        for judges in np.flatnonzero(np.bincount(self.items.wanted))[::-1].tolist():
+            group = self.items[self.items.wanted == judges]
+            yield judges, self._mix_in(group, repeats=math.ceil(len(group) / self.task_size), salt=judges)
+
+    def _mix_in(self, items: Items, *, repeats: int, salt: int) -> Items:
+        due = round(len(items) * self.check_share / (1 - self.check_share), 6)
+        count = min(math.ceil(due) if self.round_up else math.floor(due), len(self.checks) * repeats)
+        if not count:
+            return items
+        # One check falls somewhere in each equal stretch, so that tasks get their share and no position is telling.
+        numbers = np.arange(count)
+        places = ((numbers + mix(self.seed % 2**64, salt, numbers) / 2**64) * (len(items) / count)).astype(np.int64)
+        checks = self.checks[numbers % len(self.checks)]
+        return Items(
+            np.insert(items.keys, places, checks.keys),
+            np.insert(items.wanted, places, checks.wanted),
+            np.insert(items.text_index, places, checks.text_index),
+            items.text_pool,
+        )

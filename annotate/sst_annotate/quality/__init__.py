@@ -1,0 +1,1 @@
+"""How good the votes and the labels are."""

@@ -1,0 +1,1 @@
+"""What models learn from: labelled examples and word vectors."""

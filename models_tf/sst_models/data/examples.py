@@ -1,0 +1,128 @@
+"""What every kind of model trains and is scored on: a split's trees, grouped into whole texts."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import TYPE_CHECKING
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from sst_toolkit import arrays
+from sst_toolkit.errors import SstError
+from sst_toolkit.scheme import Scheme
+from sst_toolkit.trees.corpus import Corpus
+
+if TYPE_CHECKING:
+    from sst_toolkit.treebank.reader import Treebank
+
+
+@dataclass(frozen=True)
+class Examples:
+    """Trees and the whole texts that they make up.
+
+    Every tree is in exactly one text, and every text has a tree. A tree that belongs to no document of the
+    treebank is a text of its own, labelled as its root is. Unlabelled means label -1 and a distribution of zeros.
+    """
+
+    trees: Corpus
+    node_distribution: np.ndarray  # float32 [nodes, classes]
+    tree_text: np.ndarray  # int64 [trees]: the text that each tree is in
+    text_label: np.ndarray  # int64 [texts]
+    text_distribution: np.ndarray  # float32 [texts, classes]
+    text_fold: np.ndarray  # int64 [texts]; -1 where the treebank has no folds
+    has_documents: bool = False
+
+    @classmethod
+    def from_trees(cls, trees: Corpus, n_classes: int) -> "Examples":
+        """One text a tree, with one-hot distributions."""
+        distribution = np.eye(n_classes + 1, n_classes, dtype=np.float32)[trees.node_label]
+        label = trees.node_label[trees.roots].astype(np.int64)
+        return cls(
+            trees, distribution, np.arange(len(trees)), label, distribution[trees.roots], np.full_like(label, -1)
+        )
+
+    @classmethod
+    def concat(cls, parts: Sequence["Examples"]) -> "Examples":
+        first_text = np.cumsum([0] + [part.n_texts for part in parts])
+        return cls(
+            Corpus.concat([part.trees for part in parts]),
+            np.concatenate([part.node_distribution for part in parts]),
+            np.concatenate([part.tree_text + first for part, first in zip(parts, first_text, strict=False)]),
+            np.concatenate([part.text_label for part in parts]),
+            np.concatenate([part.text_distribution for part in parts]),
+            np.concatenate([part.text_fold for part in parts]),
+            any(part.has_documents for part in parts),
+        )
+
+    @property
+    def n_texts(self) -> int:
+        return len(self.text_label)
+
+    def select_texts(self, keep: np.ndarray) -> "Examples":
+        """The texts where the boolean mask `keep` is set, in their order, with their trees."""
+        kept_trees = keep[self.tree_text]
+        return Examples(
+            self.trees.take(np.flatnonzero(kept_trees)),
+            self.node_distribution[kept_trees[self.trees.node_tree]],
+            (np.cumsum(keep) - 1)[self.tree_text[kept_trees]],
+            self.text_label[keep],
+            self.text_distribution[keep],
+            self.text_fold[keep],
+            self.has_documents,
+        )
+
+    def mean_by_text(self, tree_values: np.ndarray) -> np.ndarray:
+        """Average [trees, k] values over each text's trees, giving [texts, k]."""
+        sums = np.zeros((self.n_texts, tree_values.shape[1]))
+        np.add.at(sums, self.tree_text, tree_values)
+        return (sums / np.bincount(self.tree_text, minlength=self.n_texts)[:, None]).astype(np.float32)
+
+
+@dataclass(frozen=True)
+class TrainingData:
+    """All that training may see; the test split is not part of it."""
+
+    scheme: Scheme
+    fingerprint: str
+    train: Examples
+    validation: Examples | None = None
+
+
+def read_training_data(bank: "Treebank") -> TrainingData:
+    validation = read_examples(bank, "validation") if "validation" in bank.splits else None
+    return TrainingData(bank.scheme, bank.fingerprint, read_examples(bank, "train"), validation)
+
+
+def read_examples(bank: "Treebank", split: str) -> Examples:
+    if split not in bank.splits:
+        raise SstError(
+            f"the treebank has no {split} split",
+            path=bank.path,
+            hint=f"It has {', '.join(bank.splits)}. Use one of those, or build it with --split 80/10/10.",
+        )
+    n_classes = len(bank.scheme.classes)
+    trees = bank.corpus(split)
+    sentences = bank.table("sentences", split, columns=["node_distribution", "document_id", "fold"])
+    node_distribution = _matrix(sentences["node_distribution"], n_classes)
+    label = trees.node_label[trees.roots].astype(np.int64)
+    distribution = node_distribution[trees.roots]
+    fold = arrays.to_numpy(sentences["fold"]).astype(np.int64)
+
+    documents = bank.table("documents", split, columns=["id", "label", "distribution"])
+    document = np.full(len(trees), -1)
+    if documents.num_rows:
+        ids = documents["id"].combine_chunks()
+        document = pc.index_in(sentences["document_id"], value_set=ids).fill_null(-1).to_numpy()
+        inside = document >= 0
+        label[inside] = documents["label"].to_numpy()[document[inside]]
+        distribution[inside] = _matrix(documents["distribution"], n_classes)[document[inside]]
+    text_key = np.where(document >= 0, document, documents.num_rows + np.arange(len(trees)))
+    _, first, tree_text = np.unique(text_key, return_index=True, return_inverse=True)
+    return Examples(
+        trees, node_distribution, tree_text, label[first], distribution[first], fold[first], documents.num_rows > 0
+    )
+
+
+def _matrix(rows: pa.ChunkedArray, width: int) -> np.ndarray:
+    return arrays.to_numpy(rows).astype(np.float32).reshape(-1, width)

@@ -1,0 +1,192 @@
+"""The model folder, the same for every kind of model.
+
+    model.json                      format version, kind, settings, scheme, data hash, vocabulary, file names
+    weights-<hash>.safetensors      the model
+    resume-<hash>.safetensors       optimiser state and latest weights, which may be deleted
+
+Arrays are written first, under names that hold their content hash, and model.json is replaced last. A crash
+therefore leaves the old model or the new one, and damage shows on loading. Nothing in the folder is code.
+"""
+
+import hashlib
+import json
+import re
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import safetensors.numpy
+
+from sst_toolkit.errors import SstError
+from sst_toolkit.io.files import LOCK_NAME, locked, write_atomically
+from sst_toolkit.scheme import Scheme
+
+FORMAT = "sst-model"
+FORMAT_VERSION = 1
+MANIFEST = "model.json"
+
+_ARRAY_FILE = re.compile(r"(weights|resume)-[0-9a-f]{16}\.safetensors")
+_LEFTOVER = re.compile(rf"{_ARRAY_FILE.pattern}|^\.{MANIFEST}\.\d+\.partial")
+_RESTORE = "Restore the folder from a copy, or train the model again."
+
+
+class NewerModelError(SstError):
+    """The model was saved by a later release."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class SavedModel:
+    """A model folder's content.
+
+    Attributes:
+        settings: `dataclasses.asdict` of the kind's settings.
+        scheme: None for a model that predicts no sentiment.
+        data_hash: The fingerprint of the training treebank.
+        details: Whatever else the kind keeps, as JSON: the epoch reached, the validation history.
+        resume_state: Arrays that only further training needs.
+    """
+
+    kind: str
+    settings: Mapping[str, Any]
+    scheme: Scheme | None
+    data_hash: str
+    weights: Mapping[str, np.ndarray]
+    vocabulary: Sequence[str] = ()
+    details: Mapping[str, Any] = field(default_factory=dict)
+    resume_state: Mapping[str, np.ndarray] = field(default_factory=dict)
+
+
+def has_model(folder: Path) -> bool:
+    return (folder / MANIFEST).is_file()
+
+
+def check_replaceable(folder: Path) -> None:
+    """Refuse to train into a place that holds anything but a model of ours, which may be damaged or unfinished."""
+    if not folder.exists():
+        return
+    if folder.is_dir():
+        names = [path.name for path in folder.iterdir() if not path.name.startswith(".")]
+        if has_model(folder):
+            try:
+                read_manifest(folder)
+            except NewerModelError:
+                raise
+            except SstError:
+                ours = any(map(_ARRAY_FILE.fullmatch, names))
+            else:
+                ours = True
+        else:
+            ours = all(map(_ARRAY_FILE.fullmatch, names))
+        if ours:
+            return
+    raise SstError("this exists and is not a model folder", path=folder, hint="Give -o a new or empty folder.")
+
+
+@contextmanager
+def writing_to(folder: Path) -> Iterator[None]:
+    """Be the folder's only writer. A folder made here goes again if nothing was saved in it."""
+    is_new = not folder.exists()
+    folder.mkdir(parents=True, exist_ok=True)
+    try:
+        with locked(folder):
+            yield
+    finally:
+        if is_new and {path.name for path in folder.iterdir()} <= {LOCK_NAME}:
+            (folder / LOCK_NAME).unlink(missing_ok=True)
+            folder.rmdir()
+
+
+def save_model(folder: Path, model: SavedModel) -> None:
+    """Replace the folder's model atomically; call it again for each checkpoint."""
+    folder.mkdir(parents=True, exist_ok=True)
+    files = {"weights": _write_arrays(folder, "weights", model.weights)}
+    if model.resume_state:
+        files["resume"] = _write_arrays(folder, "resume", model.resume_state)
+    manifest = {
+        "format": FORMAT,
+        "format_version": FORMAT_VERSION,
+        "kind": model.kind,
+        "settings": dict(model.settings),
+        "scheme": None if model.scheme is None else model.scheme.to_json(),
+        "data_hash": model.data_hash,
+        "files": files,
+        "details": dict(model.details),
+        "vocabulary": list(model.vocabulary),
+    }
+    manifest["checksum"] = _manifest_checksum(manifest)
+    write_atomically(folder / MANIFEST, json.dumps(manifest, indent=1, ensure_ascii=False).encode() + b"\n")
+    for path in folder.iterdir():
+        # The search also finds what a killed run left half-written.
+        if _LEFTOVER.search(path.name) and path.name not in files.values():
+            path.unlink(missing_ok=True)
+
+
+def read_model(folder: Path, *, resume: bool = False) -> SavedModel:
+    """Read and verify a model; `resume_state` is filled only if `resume` is set and its file was kept."""
+    manifest = read_manifest(folder)
+    files = manifest["files"]
+    can_resume = resume and "resume" in files and (folder / files["resume"]).exists()
+    return SavedModel(
+        kind=manifest["kind"],
+        settings=manifest["settings"],
+        scheme=None if manifest["scheme"] is None else Scheme.from_json(manifest["scheme"]),
+        data_hash=manifest["data_hash"],
+        weights=_read_arrays(folder, files["weights"]),
+        vocabulary=manifest["vocabulary"],
+        details=manifest["details"],
+        resume_state=_read_arrays(folder, files["resume"]) if can_resume else {},
+    )
+
+
+def read_manifest(folder: Path) -> dict[str, Any]:
+    """The verified content of model.json, without reading any weights."""
+    path = folder / MANIFEST
+    if not has_model(folder):
+        cause = f"this is not a model folder: it has no {MANIFEST}" if folder.exists() else "there is no such folder"
+        raise SstError(cause, path=folder, hint="Give the folder that `sst train -o` wrote.")
+    try:
+        manifest = json.loads(path.read_bytes())
+    except (ValueError, RecursionError) as error:
+        line = getattr(error, "lineno", None)
+        raise SstError("the model is damaged: this is not JSON", path=path, line=line, hint=_RESTORE) from error
+    if not isinstance(manifest, dict) or manifest.get("format") != FORMAT:
+        raise SstError("this file does not describe an sst model", path=path, hint="Give a folder from `sst train`.")
+    version = manifest.get("format_version")
+    if isinstance(version, int) and version > FORMAT_VERSION:
+        raise NewerModelError(
+            f"the model has format version {version}, and this release reads up to {FORMAT_VERSION}",
+            path=path,
+            hint="Upgrade sst-toolkit.",
+        )
+    if manifest.pop("checksum", None) != _manifest_checksum(manifest):
+        raise SstError("the model is damaged or was edited: its checksum does not match", path=path, hint=_RESTORE)
+    return manifest
+
+
+def _digest(content: bytes) -> str:
+    return hashlib.sha256(content).hexdigest()[:16]
+
+
+def _manifest_checksum(manifest: Mapping[str, Any]) -> str:
+    """Over the values, not the bytes, so that other line ends or indentation do no harm."""
+    return _digest(json.dumps(manifest).encode())
+
+
+def _write_arrays(folder: Path, role: str, arrays: Mapping[str, np.ndarray]) -> str:
+    content = safetensors.numpy.save({name: np.asarray(array, order="C") for name, array in arrays.items()})
+    name = f"{role}-{_digest(content)}.safetensors"
+    write_atomically(folder / name, content)
+    return name
+
+
+def _read_arrays(folder: Path, name: str) -> dict[str, np.ndarray]:
+    path = folder / name
+    if not _ARRAY_FILE.fullmatch(name) or not path.is_file():
+        raise SstError("the model is damaged: this file is missing", path=path, hint=_RESTORE)
+    content = path.read_bytes()
+    if _digest(content) not in name:
+        raise SstError("the model is damaged: this file does not match its hash", path=path, hint=_RESTORE)
+    return safetensors.numpy.load(content)

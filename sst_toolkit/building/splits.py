@@ -1,0 +1,60 @@
+"""Seeded, stratified splits and folds in which identical texts stay together."""
+
+import re
+from collections.abc import Sequence
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from sst_toolkit.arrays import Keys
+from sst_toolkit.errors import SstError, excerpt
+from sst_toolkit.trees.phrases import text_keys
+from sst_toolkit.votes.ledger import mix
+
+MAX_FOLDS = 1000
+_SHARE = re.compile(r"\d{1,3}(?:\.\d{1,9})?|\.\d{1,9}")
+
+
+def parse_shares(split: str) -> tuple[float, float, float]:
+    """Train, validation and test shares from `80/10/10`. Two numbers are train and test."""
+    parts = [part.strip().rstrip("%") for part in re.split(r"[/,:]", split)]
+    if len(parts) in (2, 3) and all(map(_SHARE.fullmatch, parts)):
+        train, *validation, test = map(float, parts)
+        total = train + sum(validation) + test
+        if abs(total - 100) < 1e-6 or abs(total - 1) < 1e-6:
+            return train / total, sum(validation) / total, test / total
+    hint = "Give train/validation/test percentages that add up to 100, such as 80/10/10."
+    raise SstError(f"{excerpt(split)} is not a split", hint=hint)
+
+
+def group_keys(texts: Sequence[str]) -> Keys:
+    """A key that texts share if they differ only in letter case or spacing."""
+    return text_keys("".join(text.casefold().split()) for text in texts)
+
+
+def assign_parts(groups: Keys, labels: ArrayLike, shares: Sequence[float], seed: int) -> NDArray[np.int16]:
+    """The part of each item. A group stays whole, and each label is spread over the parts by their shares."""
+    keys, first, group_of, sizes = np.unique(groups, return_index=True, return_inverse=True, return_counts=True)
+    strata = np.unique(np.asarray(labels)[first], return_inverse=True)[1]
+    # Hashing instead of shuffling makes the result independent of NumPy's version and of the order of the rows.
+    draw = mix(keys, seed % 2**64)
+    order = np.lexsort((draw, strata))
+    totals = np.bincount(strata, sizes)
+    # Spacing every label's groups evenly from 0 to 1 and merging them makes any stretch of the result stratified.
+    middle = np.cumsum(sizes[order]) - sizes[order] / 2 - (np.cumsum(totals) - totals)[strata[order]]
+    order = order[np.lexsort((draw[order], middle / totals[strata[order]]))]
+    position = (np.cumsum(sizes[order]) - sizes[order] / 2) / len(groups)
+    parts = np.empty(len(keys), np.int16)
+    parts[order] = np.searchsorted(np.cumsum(shares)[:-1], position)
+    return parts[group_of]
+
+
+def fold_shares(k: int) -> list[float]:
+    if not 2 <= k <= MAX_FOLDS:
+        raise SstError(f"cannot make {k:,} folds", hint=f"Choose from 2 to {MAX_FOLDS:,}.")
+    return [1 / k] * k
+
+
+def assign_folds(texts: Sequence[str], labels: ArrayLike, *, k: int, seed: int = 0) -> NDArray[np.int16]:
+    """The fold, from 0 to `k - 1`, of each text."""
+    return assign_parts(group_keys(texts), labels, fold_shares(k), seed)

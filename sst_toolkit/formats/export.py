@@ -1,0 +1,101 @@
+"""Writing a treebank out in other formats, a shard at a time."""
+
+import json
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack
+from pathlib import Path
+from typing import IO, Any
+
+from sst_toolkit.errors import SstError, excerpt
+from sst_toolkit.formats.release_writer import write_release
+from sst_toolkit.io.delimited import csv_bytes, spreadsheet_text
+from sst_toolkit.io.files import StrPath, atomic_file
+from sst_toolkit.progress import Notes, Progress, silent
+from sst_toolkit.treebank.card import has_card
+from sst_toolkit.treebank.reader import Treebank
+from sst_toolkit.treebank.schema import SCHEMAS
+from sst_toolkit.trees.ptb import as_lines
+
+_Create = Callable[[str], IO[bytes]]
+_PTB_NAMES = {"train": "train.txt", "validation": "dev.txt", "test": "test.txt"}
+_BATCH_ROWS = 2000
+# These do not fit a spreadsheet's cells, and `ptb` says the same.
+_NOT_IN_CSV = ("tokens", "node_start", "node_end", "node_label", "node_distribution", "node_source_label")
+# A spreadsheet would round 64-bit numbers, and so would many JSON readers.
+_HASH_COLUMNS = ("vote_id", "assignment")
+
+
+def export_treebank(
+    bank: StrPath, output: StrPath, *, format: str = "ptb", progress: Progress = silent
+) -> dict[str, Any]:
+    """Write a treebank into a folder as `ptb`, `jsonl`, `csv` or `sst-release`. Files appear once all are complete.
+
+    Returns:
+        `files`, the paths that were written, and `notes` on what the format could not hold.
+    """
+    treebank, folder, notes = Treebank.open(bank), Path(output), Notes()
+    if format not in _WRITERS:
+        raise SstError(f"there is no format {excerpt(format)}", hint=f"Choose from {', '.join(_WRITERS)}.")
+    if has_card(folder):
+        raise SstError("this is a treebank, so nothing is exported into it", path=folder, hint="Choose another folder.")
+    folder.mkdir(parents=True, exist_ok=True)
+    paths: list[Path] = []
+    with ExitStack() as files:
+
+        def create(name: str) -> IO[bytes]:
+            paths.append(folder / name)
+            return files.enter_context(atomic_file(paths[-1]))
+
+        _WRITERS[format](treebank, create, notes, progress)
+    return {"files": [str(path) for path in paths], "notes": notes.to_json()}
+
+
+def _write_ptb(bank: Treebank, create: _Create, notes: Notes, progress: Progress) -> None:
+    for split in bank.splits:
+        file, done = create(_PTB_NAMES[split]), 0
+        for shard in bank.shards("sentences", split, ["ptb"]):
+            file.write(as_lines(shard["ptb"]))
+            progress(f"Exporting {split}", done := done + len(shard), bank.card.rows["sentences"][split])
+
+
+def _write_jsonl(bank: Treebank, create: _Create, notes: Notes, progress: Progress) -> None:
+    for config, split, name in _tables(bank):
+        file = create(f"{name}.jsonl")
+        for rows in _batches(bank, config, split, SCHEMAS[config].names, progress):
+            file.write("".join(json.dumps(row) + "\n" for row in rows).encode())
+
+
+def _write_csv(bank: Treebank, create: _Create, notes: Notes, progress: Progress) -> None:
+    for config, split, name in _tables(bank):
+        columns = [column for column in SCHEMAS[config].names if column not in _NOT_IN_CSV]
+        file = create(f"{name}.csv")
+        file.write(csv_bytes([], columns))
+        for rows in _batches(bank, config, split, columns, progress):
+            cells = [
+                [spreadsheet_text(cell) if isinstance(cell, str) else cell for cell in row.values()] for row in rows
+            ]
+            file.write(csv_bytes(cells))
+
+
+def _tables(bank: Treebank) -> Iterator[tuple[str, str, str]]:
+    """Each config and split, and its file's name: `train` for sentences, as in `ptb`, and `phrases-train` and so on."""
+    for config, splits in bank.card.rows.items():
+        for split in splits:
+            yield config, split, split if config == "sentences" else f"{config}-{split}"
+
+
+def _batches(
+    bank: Treebank, config: str, split: str, columns: list[str], progress: Progress
+) -> Iterator[list[dict[str, Any]]]:
+    done = 0
+    for shard in bank.shards(config, split, columns):
+        for batch in shard.to_batches(_BATCH_ROWS):
+            rows = batch.to_pylist()
+            for column in set(_HASH_COLUMNS).intersection(columns):
+                for row in rows:
+                    row[column] = None if row[column] is None else f"x{row[column]:016x}"
+            yield rows
+            progress(f"Exporting {config} of {split}", done := done + len(rows), bank.card.rows[config][split])
+
+
+_WRITERS = {"ptb": _write_ptb, "jsonl": _write_jsonl, "csv": _write_csv, "sst-release": write_release}

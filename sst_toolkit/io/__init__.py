@@ -1,0 +1,1 @@
+"""Bytes into text and tables, and atomic writes."""

@@ -1,0 +1,1 @@
+"""The treebank folder: its schema, its card, and reading and changing it."""

@@ -1,0 +1,73 @@
+"""The part of the dataset card that people read."""
+
+import re
+
+from sst_toolkit.scheme import Scheme
+from sst_toolkit.treebank.card import Card
+from sst_toolkit.treebank.schema import SPLITS
+
+_ROW_MEANINGS = {
+    "sentences": "a binary tree; the `node_` lists are in post-order, root last",
+    "phrases": "a distinct phrase of that split",
+    "binary": "a sentence that is not neutral",
+    "documents": "a whole text",
+    "votes": "one judgement; workers have pseudonyms",
+    "withdrawn_votes": "a judgement that was rejected or corrected",
+    "withdrawn_documents": "a text with vote counts that a rebuild left out",
+}
+
+
+def describe(card: Card) -> str:
+    lines = [
+        "# Sentiment treebank",
+        "",
+        "Binary parse trees with a sentiment label and distribution for each phrase, made with sst-toolkit.",
+        "",
+        "```python",
+        "from datasets import load_dataset",
+        "",
+        'sentences = load_dataset("path/to/this/folder")',
+        'phrases = load_dataset("path/to/this/folder", "phrases")',
+        "```",
+        "",
+        "| config | a row is | " + " | ".join(SPLITS) + " |",
+        "|---|---|--:|--:|--:|",
+    ]
+    for config, rows in card.rows.items():
+        sizes = " | ".join(f"{rows[split]:,}" if split in rows else "–" for split in SPLITS)
+        lines.append(f"| `{config}` | {_ROW_MEANINGS[config]} | {sizes} |")
+    lines += ["", "## Labels", "", *_describe_scheme(card.scheme), ""]
+    lines.append(
+        f"A phrase with votes is labelled by the method `{card.aggregation.method}`. Any other keeps the label that "
+        "came with the source. -1 means no label, and then the distribution is all zeros."
+    )
+    if card.aggregation.excluded:
+        lines.append(f"The votes of {', '.join(card.aggregation.excluded)} are stored but not counted.")
+    lines += ["", "## Sources", "", "| file | SHA-256 |", "|---|---|"]
+    lines += [f"| {_plain(source['name'])} | `{source['sha256']}` |" for source in card.sources]
+    if card.notes:
+        lines += ["", "| skipped or changed on the way in | count |", "|---|--:|"]
+        lines += [f"| {_plain(what)} | {count:,} |" for what, count in card.notes.items()]
+    return "\n".join(lines) + "\n"
+
+
+def _describe_scheme(scheme: Scheme) -> list[str]:
+    if not scheme.is_slider:
+        rows = [f"| {label} | {_plain(name)} |" for label, name in enumerate(scheme.classes)]
+        return ["A vote is one of these categories.", "", "| label | class |", "|--:|---|", *rows]
+    edges = ["0", *(f"{float(cut):.4g}" for cut in scheme.cuts), "1"]
+    return [
+        f"A vote is a slider position from 1 to {scheme.ticks}, and a score is a position rescaled to run from 0 to 1.",
+        "",
+        "| label | class | scores |",
+        "|--:|---|---|",
+        *(
+            f"| {label} | {_plain(name)} | {'(' if label else '['}{edges[label]}, {edges[label + 1]}] |"
+            for label, name in enumerate(scheme.classes)
+        ),
+    ]
+
+
+def _plain(text: str) -> str:
+    """Users' text, so that Markdown shows it as it is."""
+    return re.sub(r"[\\`*_\[\]<>|&~$\x00-\x1f]", lambda match: f"&#{ord(match[0])};", text)

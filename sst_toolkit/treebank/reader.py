@@ -1,0 +1,99 @@
+"""Reading a treebank folder."""
+
+import hashlib
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Self
+
+import pyarrow as pa
+import pyarrow.parquet as pq
+
+from sst_toolkit import arrays
+from sst_toolkit.errors import SstError
+from sst_toolkit.io.files import StrPath
+from sst_toolkit.scheme import Scheme
+from sst_toolkit.treebank.card import Card, read_card
+from sst_toolkit.treebank.schema import SCHEMAS, empty_table
+from sst_toolkit.trees.corpus import Corpus
+from sst_toolkit.trees.ptb import as_lines, parse_trees
+
+_RESTORE_HINT = "Restore the file from a copy. Nothing has been changed."
+
+
+def shard_digest(content: bytes | pa.Buffer) -> str:
+    return hashlib.sha256(content).hexdigest()[:16]
+
+
+@dataclass(frozen=True, repr=False)
+class Treebank:
+    """A treebank as it stood when it was opened. Each shard is checked against its hash as it is read."""
+
+    path: Path
+    card: Card
+
+    @classmethod
+    def open(cls, path: "StrPath | Treebank") -> Self:
+        folder = path.path if isinstance(path, Treebank) else Path(path)
+        return cls(folder, read_card(folder))
+
+    def __repr__(self) -> str:
+        return f"Treebank({str(self.path)!r})"
+
+    def __fspath__(self) -> str:
+        return str(self.path)
+
+    @property
+    def scheme(self) -> Scheme:
+        return self.card.scheme
+
+    @property
+    def splits(self) -> tuple[str, ...]:
+        """The splits that have trees."""
+        return tuple(self.card.rows.get("sentences", ()))
+
+    @property
+    def fingerprint(self) -> str:
+        """A hash that changes with any tree, text, label or vote."""
+        content = [*(shard.path for shard in self.card.shards), *self.scheme.classes]
+        return hashlib.sha256("\n".join(content).encode()).hexdigest()
+
+    def shards(self, config: str, split: str | None = None, columns: Sequence[str] | None = None) -> Iterator[pa.Table]:
+        """Yield a config's rows a shard at a time, for one split or for all in turn."""
+        if config not in SCHEMAS:
+            raise SstError(f"there is no config {config!r}", hint=f"Choose from {', '.join(SCHEMAS)}.")
+        for path in self.card.paths(config, split):
+            yield self._read_shard(path, config, columns)
+
+    def table(self, config: str, split: str | None = None, columns: Sequence[str] | None = None) -> pa.Table:
+        """All those rows at once. A config or split that the treebank lacks gives an empty table."""
+        if shards := list(self.shards(config, split, columns)):
+            return pa.concat_tables(shards)
+        return empty_table(config).select(columns or SCHEMAS[config].names)
+
+    def corpus(self, split: str | None = None) -> Corpus:
+        """The labelled trees of one split, or of all in turn."""
+        if split is not None and split not in self.splits:
+            hint = f"It has {', '.join(self.splits)}. To make splits, build it with --split 80/10/10."
+            raise SstError(f"the treebank has no {split!r} split", path=self.path, hint=hint)
+        return Corpus.concat([shard_corpus(shard) for shard in self.shards("sentences", split, ["ptb", "tokens"])])
+
+    def _read_shard(self, name: str, config: str, columns: Sequence[str] | None) -> pa.Table:
+        path = self.path / name
+        try:
+            content = path.read_bytes()
+        except FileNotFoundError:
+            if read_card(self.path).shards != self.card.shards:
+                raise SstError("the treebank changed while it was read", path=self.path, hint="Try again.") from None
+            raise SstError("this shard is missing", path=path, hint=_RESTORE_HINT) from None
+        if not name.endswith(f"-{shard_digest(content)}.parquet"):
+            raise SstError("this shard is damaged: it does not match its hash", path=path, hint=_RESTORE_HINT)
+        names = list(columns or SCHEMAS[config].names)
+        table = pq.ParquetFile(pa.BufferReader(content)).read(names)
+        return table.cast(pa.schema([SCHEMAS[config].field(name) for name in names]))
+
+
+def shard_corpus(sentences: pa.Table) -> Corpus:
+    """The trees in rows of the `sentences` config, from their `ptb` and `tokens`."""
+    corpus = parse_trees(as_lines(sentences["ptb"]).decode())
+    return replace(corpus, tokens=arrays.whole(sentences["tokens"]).flatten().cast(pa.large_string()))

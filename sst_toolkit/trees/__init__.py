@@ -1,0 +1,1 @@
+"""Binary trees as flat arrays, their phrases, and the notations that they come in."""

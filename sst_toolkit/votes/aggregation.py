@@ -1,0 +1,116 @@
+"""From votes to labels: the interface of aggregation methods, and the two that are the defaults."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Self
+
+import numpy as np
+import pyarrow as pa
+from numpy.typing import NDArray
+
+from sst_toolkit import arrays
+from sst_toolkit.arrays import Keys
+from sst_toolkit.errors import SstError
+from sst_toolkit.scheme import Scheme
+from sst_toolkit.trees.phrases import parse_ids
+
+
+@dataclass(frozen=True)
+class Aggregation:
+    """How a treebank's labels follow from its votes.
+
+    Attributes:
+        excluded: Pseudonyms whose votes are stored but not counted.
+        smoothing: What is added to each count in a document's distribution.
+    """
+
+    method: str
+    excluded: tuple[str, ...] = ()
+    smoothing: float = 0.0
+
+    @classmethod
+    def default(cls, scheme: Scheme) -> Self:
+        return cls("mean" if scheme.is_slider else "majority")
+
+
+@dataclass(frozen=True)
+class Judgements:
+    """The votes that count, as arrays.
+
+    Attributes:
+        keys: The key of each item that has votes, sorted.
+        workers: The pseudonym of each worker.
+        item: Each vote's index into `keys`.
+        worker: Each vote's index into `workers`, or -1 if it names none.
+        value: Each vote's slider position or category.
+    """
+
+    keys: Keys
+    workers: list[str]
+    item: NDArray[np.int64]
+    worker: NDArray[np.int64]
+    value: NDArray[np.int64]
+
+    @classmethod
+    def from_votes(cls, votes: pa.Table, *, excluded: tuple[str, ...] = ()) -> Self:
+        """Take rows of the `votes` config, less answers to gold checks and excluded workers."""
+        encoded = arrays.whole(votes["worker"]).dictionary_encode()
+        workers = encoded.dictionary.to_pylist()
+        named = arrays.to_numpy(encoded.is_valid())
+        worker = np.where(named, arrays.to_numpy(encoded.indices), -1).astype(np.int64)
+        counted = arrays.to_numpy(votes["gold"].is_null()) & ~np.isin(
+            worker, [index for index, name in enumerate(workers) if name in excluded]
+        )
+        keys, item = np.unique(parse_ids(votes["phrase_id"])[counted], return_inverse=True)
+        return cls(keys, workers, item, worker[counted], arrays.to_numpy(votes["value"])[counted].astype(np.int64))
+
+    def class_counts(self, scheme: Scheme) -> NDArray[np.int64]:
+        """How many single votes of each item fall in each class: [items, classes]."""
+        classes = len(scheme.classes)
+        cells = self.item * classes + scheme.vote_classes(self.value)
+        return np.bincount(cells, minlength=len(self.keys) * classes).reshape(-1, classes)
+
+
+@dataclass(frozen=True)
+class Estimates:
+    """What a method makes of each item of some `Judgements`.
+
+    Attributes:
+        label: [items]
+        distribution: [items, classes]
+        score: [items], from 0 to 1, for sliders only.
+    """
+
+    label: NDArray[np.int16]
+    distribution: NDArray[np.float64]
+    score: NDArray[np.float64] | None = None
+
+
+Aggregator = Callable[[Judgements, Scheme, str], Estimates]
+"""Applies the named method. `sst_annotate.estimate` is one that knows all methods."""
+
+
+def shares(counts: NDArray[np.int64], smoothing: float = 0.0) -> NDArray[np.float64]:
+    """Each row over its sum. A row with no votes stays zero."""
+    totals = counts.sum(axis=1, keepdims=True)
+    return np.divide(counts + smoothing, totals + smoothing * counts.shape[1], np.zeros(counts.shape), where=totals > 0)
+
+
+def mean(judgements: Judgements, scheme: Scheme) -> Estimates:
+    """Average first, then bin (Socher et al. 2013). The distribution is that of the single votes."""
+    counts = judgements.class_counts(scheme)
+    votes = counts.sum(axis=1)
+    sums = np.bincount(judgements.item, judgements.value, len(counts)).astype(np.int64)
+    return Estimates(scheme.mean_classes(sums, votes), shares(counts), scheme.mean_scores(sums, votes))
+
+
+def majority(judgements: Judgements, scheme: Scheme) -> Estimates:
+    """The class with the most votes, the first in the scheme on a tie. The distribution is the votes' shares."""
+    counts = judgements.class_counts(scheme)
+    return Estimates(counts.argmax(axis=1).astype(np.int16), shares(counts))
+
+
+def default_aggregator(judgements: Judgements, scheme: Scheme, method: str) -> Estimates:
+    if method != Aggregation.default(scheme).method:
+        raise SstError(f"this treebank's labels come from {method!r}", hint="Pass aggregator=sst_annotate.estimate.")
+    return mean(judgements, scheme) if scheme.is_slider else majority(judgements, scheme)

@@ -1,0 +1,99 @@
+"""Any results file gives votes or our own error. SST_FUZZ_RUNS sets the number of runs for each sample."""
+
+import json
+import os
+import random
+from contextlib import nullcontext
+from pathlib import Path
+
+import pytest
+
+from labelling import filled, mturk_results, read_csv, small_bank, write_csv
+from sst_annotate import Selection, export_job, import_votes
+from sst_annotate.ingest import importing
+from sst_annotate.jobs.gold import choose_checks
+from sst_toolkit import SstError, Treebank
+from sst_toolkit.treebank.editing import Edit
+
+RUNS = int(os.environ.get("SST_FUZZ_RUNS", 60))
+EXPORTS = Path(__file__).parents[2] / "fixtures/platforms"
+ODD_TEXT = ["", " ", '"', ",", "\n", "[{", '[{"vote_1": {}}]', "[[]]", "-1", "1e999", "nan", "9" * 30, "Rejected", "é"]
+ODD_TEXT += ["0001-01-01T00:00:00+23:59", "2030-13-01T00:00:00", "p" + 16 * "0", "١٣", "&#0;"]
+ODD_VALUES = [*ODD_TEXT, None, True, 1.5, -3, 10**30, float("inf"), [], {}, [None], [[1]], {"number": {}}, "\ud800"]
+
+
+def damage_bytes(content, rng):
+    start = rng.randrange(len(content))
+    insert = rng.choice([rng.choice(ODD_TEXT).encode(), rng.randbytes(1), content[rng.randrange(len(content)) :][:80]])
+    return content[:start] + insert + content[start + rng.choice([0, 1, 20, len(content)]) :]
+
+
+def damage_value(document, rng):
+    parent, key = document, rng.randrange(len(document))
+    while parent[key] and isinstance(parent[key], list | dict) and rng.random() < 0.9:
+        parent = parent[key]
+        keys = list(parent) if isinstance(parent, dict) else range(len(parent))
+        nested = [key for key in keys if parent[key] and isinstance(parent[key], list | dict)]
+        key = rng.choice(nested if nested and rng.random() < 0.6 else keys)
+    parent[key] = rng.choice(ODD_VALUES)
+    return document
+
+
+def damaged(sample, path, rng):
+    if rng.random() < 0.3:
+        path.write_bytes(damage_bytes(sample.read_bytes(), rng))
+    elif sample.suffix == ".json":
+        path.write_text(json.dumps(damage_value(json.loads(sample.read_bytes())[:4], rng)))
+    else:
+        rows = read_csv(sample)
+        rng.choice(rows)[rng.choice(list(rows[0]))] = rng.choice(ODD_TEXT)
+        write_csv(path, rows[: rng.choice([1, None])])
+    return path
+
+
+@pytest.fixture(scope="module")
+def samples(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("fuzz")
+    bank = small_bank(folder)
+    export_job(bank, folder / "csv")
+    export_job(bank, folder / "mturk", platform="mturk", task_size=4)
+    write_csv(folder / "named.csv", filled(folder / "csv", "abc"))
+    write_csv(folder / "unnamed.csv", filled(folder / "csv", "abc", named=False))
+    rows = mturk_results(folder / "mturk/batch.csv", "ab")
+    write_csv(folder / "mturk.csv", [row | {"Answer.taskAnswers": '[{"vote_1": 3}]'} for row in rows])
+    write_csv(folder / "gold.csv", [{"phrase": "superb", "label": "positive"}, {"phrase": "awful", "label": "0"}])
+    return folder
+
+
+@pytest.mark.parametrize(
+    "name",
+    ["named.csv", "unnamed.csv", "mturk.csv", "turkle.csv", "studio-1.json", "studio-1.min.json", "studio-1.csv"],
+)
+def test_results(samples, tmp_path, monkeypatch, name):
+    # Storing would take nearly all of the time, so the votes go to a ledger that is dropped after each run.
+    bank = Treebank.open(samples / "bank")
+    monkeypatch.setattr(importing, "edit_treebank", lambda _: nullcontext(Edit(bank, None)))
+    monkeypatch.setattr(Edit, "commit", lambda *_, **__: bank)
+    sample = samples / name if (samples / name).exists() else EXPORTS / name
+    rng, outcomes = random.Random(name), set()
+    for _ in range(RUNS):
+        path = damaged(sample, tmp_path / name, rng)
+        try:
+            outcomes.add(import_votes(bank, [sample, path])["added"] > 0)
+        except SstError as error:
+            outcomes.add("refused")
+            assert error.hint and error.path
+    assert outcomes >= {True, "refused"}
+
+
+def test_gold_checks(samples, tmp_path):
+    rng, refused = random.Random(0), 0
+    for _ in range(RUNS // 4):
+        try:
+            checks = choose_checks(
+                samples / "bank", Selection(), damaged(samples / "gold.csv", tmp_path / "g.csv", rng)
+            )
+            assert all(check.text and 0 <= check.label < 5 for check in checks)
+        except SstError:
+            refused += 1
+    assert refused
