@@ -44,7 +44,7 @@ def find(sorted_keys: Keys, keys: Keys) -> NDArray[np.int64]:
     return np.where(sorted_keys[positions] == keys, positions, -1)
 
 
-def among(keys: Keys, others: Keys) -> Mask:
+def isin(keys: Keys, others: Keys) -> Mask:
     """Whether each key is one of the others, which need not be sorted."""
     return find(np.sort(others), keys) >= 0
 

@@ -122,7 +122,7 @@ def _overlap(bank: Treebank, phrases: _Phrases) -> list[dict[str, Any]]:
         {
             "splits": [one, other],
             **{
-                unit: int(np.count_nonzero(arrays.among(distinct(sets[other]), sets[one])))
+                unit: int(np.count_nonzero(arrays.isin(distinct(sets[other]), sets[one])))
                 for unit, sets in keys.items()
             },
         }
@@ -138,7 +138,7 @@ def _text_keys(bank: Treebank, config: str, split: str) -> Keys:
 def _votes(bank: Treebank, phrases: Keys) -> dict[str, Any]:
     votes = bank.table("votes", columns=["phrase_id", "worker"])
     keys, documents = parse_ids(votes["phrase_id"]), parse_ids(bank.table("documents", columns=["phrase_id"])[0])
-    unattached = (arrays.find(phrases, keys) < 0) & ~arrays.among(keys, documents)
+    unattached = (arrays.find(phrases, keys) < 0) & ~arrays.isin(keys, documents)
     return {
         "count": len(votes),
         "items": len(distinct(keys)),

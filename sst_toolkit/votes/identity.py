@@ -8,7 +8,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from sst_toolkit import arrays
-from sst_toolkit.arrays import Ints, Keys, among
+from sst_toolkit.arrays import Ints, Keys, isin
 from sst_toolkit.errors import SstError
 from sst_toolkit.io.files import StrPath
 from sst_toolkit.trees.phrases import distinct, parse_ids
@@ -76,9 +76,9 @@ def _agreement(phrases: Keys, values: Ints, stored: pa.Table) -> tuple[float, in
     """The share of common phrases on which new and stored votes agree, and the number of those phrases."""
     old_phrases = parse_ids(stored["phrase_id"])
     new, old = numbered(phrases, values), numbered(old_phrases, arrays.to_numpy(stored["value"]))
-    common = np.count_nonzero(among(distinct(phrases), old_phrases))
-    gained, lost = phrases[~among(new, old)], old_phrases[~among(old, new)]
-    contradicted = np.count_nonzero(among(distinct(gained), lost))
+    common = np.count_nonzero(isin(distinct(phrases), old_phrases))
+    gained, lost = phrases[~isin(new, old)], old_phrases[~isin(old, new)]
+    contradicted = np.count_nonzero(isin(distinct(gained), lost))
     return (float(1 - contradicted / common), int(common)) if common else (0, 0)
 
 
@@ -144,7 +144,7 @@ def find_renamed(incoming: pa.Table, ledger: Ledger) -> list[tuple[str, str]]:
     )
     (old_names, old_worker), (new_names, new_worker) = _number_workers(old), _number_workers(new)
     signed = np.sort(mix(new_answers, new_worker))
-    repeated = np.bincount(old_worker, among(old_answers, new_answers))
+    repeated = np.bincount(old_worker, isin(old_answers, new_answers))
     pairs = []
     for worker in np.flatnonzero((repeated == np.bincount(old_worker)) & (repeated >= TELLING_VOTES)):
         answers = old_answers[old_worker == worker]

@@ -8,7 +8,7 @@ import pyarrow as pa
 from numpy.typing import ArrayLike
 
 from sst_toolkit import arrays
-from sst_toolkit.arrays import Keys, Mask, among
+from sst_toolkit.arrays import Keys, Mask, isin
 from sst_toolkit.progress import Notes
 from sst_toolkit.treebank.schema import SCHEMAS, columns_of, empty_table, make_table
 from sst_toolkit.trees.phrases import format_ids
@@ -92,10 +92,10 @@ class Ledger:
         rejected = self.withdrawn.filter(arrays.to_arrow(self._reason_is(REJECTED)))
         answers = answer_keys(incoming)
         if self.undo_corrections:
-            returning = self._reason_is(REPLACED) & among(answer_keys(self.withdrawn), answers)
+            returning = self._reason_is(REPLACED) & isin(answer_keys(self.withdrawn), answers)
             self.withdrawn = _where(self.withdrawn, ~returning)
-        known = among(answers, answer_keys(self.votes)) | (occurrence_numbers(answers) > 0)
-        stale = ~known & (among(answers, answer_keys(self.withdrawn)) | among(_ids(incoming), _ids(rejected)))
+        known = isin(answers, answer_keys(self.votes)) | (occurrence_numbers(answers) > 0)
+        stale = ~known & (isin(answers, answer_keys(self.withdrawn)) | isin(_ids(incoming), _ids(rejected)))
         notes.add("votes that were already stored", np.count_nonzero(known), where=where)
         notes.add(
             "votes left out because they were withdrawn before (import with --restore to count them)",
@@ -112,9 +112,9 @@ class Ledger:
 
     def reject(self, rejected: pa.Table) -> int:
         """Withdraw these votes, stored or not, and return how many of them stood."""
-        stood = among(_ids(self.votes), _ids(rejected))
+        stood = isin(_ids(self.votes), _ids(rejected))
         self.move_aside(stood, REJECTED)
-        unseen = ~among(answer_keys(rejected), answer_keys(self.withdrawn)) & (
+        unseen = ~isin(answer_keys(rejected), answer_keys(self.withdrawn)) & (
             occurrence_numbers(answer_keys(rejected)) == 0
         )
         self._record(_where(rejected, unseen), REJECTED)
@@ -122,7 +122,7 @@ class Ledger:
 
     def restore(self, vote_ids: Keys) -> int:
         """Take back the rejection of these votes, and return how many stand again."""
-        chosen = self._reason_is(REJECTED) & among(_ids(self.withdrawn), vote_ids)
+        chosen = self._reason_is(REJECTED) & isin(_ids(self.withdrawn), vote_ids)
         votes = make_table("votes", columns_of(_where(self.withdrawn, chosen)))
         self.withdrawn = _where(self.withdrawn, ~chosen)
         return self.add(votes, Notes())

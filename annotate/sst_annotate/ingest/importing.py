@@ -107,8 +107,8 @@ def _changing(bank: StrPath, progress: Progress) -> Iterator[_Change]:
         before, withdrawn_before = answer_keys(ledger.votes), len(ledger.withdrawn)
         yield change
         after = answer_keys(ledger.votes)
-        added = ~arrays.among(after, before)
-        withdrawn = int(np.count_nonzero(~arrays.among(before, after)))
+        added = ~arrays.isin(after, before)
+        withdrawn = int(np.count_nonzero(~arrays.isin(before, after)))
         # As with the register of workers, a record too many is harmless after a crash, and one too few is not.
         change.jobs.save()
         stored = edit.bank

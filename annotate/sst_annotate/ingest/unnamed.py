@@ -11,7 +11,7 @@ import pyarrow as pa
 from sst_annotate.jobs.records import JobRecords
 from sst_annotate.platforms.sheet import Sheet
 from sst_toolkit import arrays
-from sst_toolkit.arrays import Ints, Keys, Mask, among, to_arrow, to_numpy
+from sst_toolkit.arrays import Ints, Keys, Mask, isin, to_arrow, to_numpy
 from sst_toolkit.errors import SstError
 from sst_toolkit.io.files import StrPath
 from sst_toolkit.trees.phrases import distinct, parse_ids
@@ -49,7 +49,7 @@ def unnamed_votes(
     # A place is a phrase's first, second or third row.
     places = mix(sheet.asked, occurrence_numbers(sheet.asked))
     by_place = is_intact and all(
-        among(to_numpy(votes["vote_id"]), mix(batch, places)).all() for batch, votes in earlier.items()
+        isin(to_numpy(votes["vote_id"]), mix(batch, places)).all() for batch, votes in earlier.items()
     )
     if by_place and sheet.answered is not None:
         places = places[sheet.answered[chosen]]
@@ -62,7 +62,7 @@ def unnamed_votes(
         if batch not in earlier:
             ids, batch = identify_unnamed(phrases, values, ledger, Unnamed.NEW, path)
         elif choice == Unnamed.ASK and any(int(batch) in records.sheets[job] for job in jobs):
-            if not among(numbered(phrases, values), _stored_numbered(earlier[batch])).all():
+            if not isin(numbered(phrases, values), _stored_numbered(earlier[batch])).all():
                 cause = "these votes name no worker, resemble stored ones, and could answer either of two jobs"
                 raise SstError(cause, path=path, hint=_CHOICE_HINT)
             jobs = []
@@ -80,8 +80,8 @@ def _batch_by_place(
     likeness = {}
     for batch, votes in earlier.items():
         ids, old_ids = mix(batch, places), to_numpy(votes["vote_id"])
-        common = int(np.count_nonzero(among(ids, old_ids)))
-        equal = np.count_nonzero(among(mix(ids, values), mix(old_ids, to_numpy(votes["value"]))))
+        common = int(np.count_nonzero(isin(ids, old_ids)))
+        equal = np.count_nonzero(isin(mix(ids, values), mix(old_ids, to_numpy(votes["value"]))))
         likeness[batch] = (float(equal / common) if common else _NEARLY_ALL, common)
     if not likeness:
         return None
@@ -111,9 +111,9 @@ def withdraw_renamed(
     for batch in distinct(batches[candidates]):
         rows = np.flatnonzero(candidates & (batches == batch))
         old = _stored_numbered(ledger.votes.take(to_arrow(rows)))
-        still_unnamed = among(old, numbered(sheet.phrases[nameless], sheet.values[nameless]))
+        still_unnamed = isin(old, numbered(sheet.phrases[nameless], sheet.values[nameless]))
         either = fresh | nameless
-        present = among(old, numbered(sheet.phrases[either], sheet.values[either]))
+        present = isin(old, numbered(sheet.phrases[either], sheet.values[either]))
         renamed = present & ~still_unnamed
         if not renamed.any() or max(present.mean(), present.sum() / either.sum()) < _NEARLY_ALL:
             continue
@@ -132,7 +132,7 @@ def _refuse_nameless_copy(sheet: Sheet, votes: pa.Table, jobs: list[str], record
     named = votes.filter(to_arrow(_is_from_table(votes) & ~_is_unnamed(votes) & ~_is_foreign(votes, jobs, records)))
     _, worker = np.unique(to_numpy(named["assignment"]), return_inverse=True)
     answers = mix(parse_ids(named["phrase_id"]), to_numpy(named["value"]))
-    equal = np.bincount(worker, among(answers, mix(sheet.phrases, sheet.values)))
+    equal = np.bincount(worker, isin(answers, mix(sheet.phrases, sheet.values)))
     if len(twins := np.flatnonzero(equal >= np.maximum(_NEARLY_ALL * np.bincount(worker), TELLING_VOTES))):
         name = named["worker"][int(np.argmax(worker == twins[0]))]
         cause = f"these votes name no worker and include those stored for {name}, so they could be doubled"
@@ -165,7 +165,7 @@ def _jobs_answered(sheet: Sheet, records: JobRecords) -> tuple[list[str], bool]:
 
     The second result says whether it is one job's sheet with no row moved or deleted.
     """
-    asked = sheet.asked[~among(sheet.asked, records.check_keys())]
+    asked = sheet.asked[~isin(sheet.asked, records.check_keys())]
     fits = {}
     for job in records.sheets if len(asked) else ():
         keys, rows = records.sheet(job)

@@ -70,7 +70,7 @@ def export_job(
     checks = choose_checks(bank, selection, gold) if share else []
     items = select(bank, without_checks(selection, share), progress=progress)
     if checks:
-        is_check = arrays.among(items.keys, parse_ids([check.phrase_id for check in checks]))
+        is_check = arrays.isin(items.keys, parse_ids([check.phrase_id for check in checks]))
         notes.add("phrases left for a later job, as they serve as gold checks in this one", int(is_check.sum()))
         items = items[~is_check]
     plan = Plan(

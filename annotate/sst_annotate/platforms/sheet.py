@@ -117,7 +117,7 @@ def read(tables: Iterable[Table], scheme: Scheme, known: Keys, notes: Notes) -> 
 def _compare_texts(phrases: Keys, shown: Keys, lines: Ints, path: StrPath, notes: Notes) -> None:
     """Ids decide. But where one column was sorted without the others, the judge saw another row's phrase."""
     others = np.flatnonzero(shown != phrases)
-    others = others[arrays.among(shown[others], phrases)]
+    others = others[arrays.isin(shown[others], phrases)]
     if not len(others):
         return
     line = int(lines[others[0]])
