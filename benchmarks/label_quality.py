@@ -14,8 +14,8 @@ from numpy.typing import ArrayLike
 
 from sst_annotate import Selection, estimate
 from sst_annotate.aggregation.dawid_skene import dawid_skene
-from sst_annotate.jobs.stopping import Tally
 from sst_annotate.quality.agreement import interval_alpha
+from sst_annotate.quality.tally import Tally
 from sst_toolkit import SST, Scheme
 from sst_toolkit.formats.release import read_raw_scores
 from sst_toolkit.io.tables import read_table

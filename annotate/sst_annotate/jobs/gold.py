@@ -6,10 +6,9 @@ from fractions import Fraction
 from typing import NamedTuple
 
 import numpy as np
-from numpy.typing import ArrayLike
 
 from sst_annotate.jobs.selection import Selection, read_texts
-from sst_toolkit.arrays import Mask, to_numpy
+from sst_toolkit.arrays import to_numpy
 from sst_toolkit.errors import SstError, excerpt
 from sst_toolkit.io.files import StrPath
 from sst_toolkit.io.tables import read_table
@@ -57,15 +56,6 @@ def choose_checks(bank: StrPath, selection: Selection, path: StrPath | None = No
     checks = _draw_checks(bank, selection) if path is None else _read_checks(path, bank.scheme)
     lots = mix(selection.seed % 2**64, parse_ids([check.phrase_id for check in checks]))
     return [checks[index] for index in np.argsort(lots)]
-
-
-def passes(values: ArrayLike, expected: ArrayLike, scheme: Scheme) -> Mask:
-    """Whether each answer is right: the expected category, or on a slider, a class of the expected polarity."""
-    classes = scheme.vote_classes(values)
-    if not scheme.is_slider:
-        return classes == np.asarray(expected)
-    polarity = np.array(scheme.polarity)
-    return polarity[classes] == polarity[np.asarray(expected, np.int64)]
 
 
 def _read_checks(path: StrPath, scheme: Scheme) -> list[Check]:

@@ -8,7 +8,8 @@ import numpy as np
 import pyarrow as pa
 from numpy.typing import NDArray
 
-from sst_annotate.jobs.stopping import FIRST_VOTES, Tally, is_disputed, is_settled
+from sst_annotate.jobs.stopping import FIRST_VOTES, is_settled
+from sst_annotate.quality.tally import Tally, is_disputed
 from sst_toolkit import arrays
 from sst_toolkit.arrays import Ints, Keys, Mask, to_numpy
 from sst_toolkit.errors import SstError, excerpt

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from sst_annotate.jobs.stopping import Tally
+from sst_annotate.quality.tally import Tally
 from sst_toolkit.arrays import Floats, Ints
 from sst_toolkit.scheme import Scheme
 from sst_toolkit.votes.aggregation import Judgements

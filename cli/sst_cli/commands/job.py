@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping
 from pathlib import Path
-from typing import Annotated, Any, Literal
+from typing import TYPE_CHECKING, Annotated, Any, Literal
 
 import typer
 
@@ -11,24 +11,17 @@ from sst_annotate.jobs.instructions import counted
 from sst_cli.commands import job_options as options
 from sst_cli.console import EncodingOption, JsonFlag, progress_bar, report, say, show_notes
 
+if TYPE_CHECKING:
+    from sst_annotate import Selection
 
+
+@options.with_selection
 def job_export(
     bank: options.BankArgument,
     output: Annotated[Path, typer.Option("--output", "-o", help="A new folder for the job.")],
     platform: Annotated[
         Literal["csv", "mturk", "label-studio"], typer.Option(help="Where it will be answered.")
     ] = "csv",
-    judges: options.JudgesOption = 3,
-    split: options.SplitOption = None,
-    min_length: options.MinLengthOption = 1,
-    max_length: options.MaxLengthOption = None,
-    budget: options.BudgetOption = None,
-    unit: options.UnitOption = None,
-    unlabelled: options.UnlabelledOption = False,
-    disputed: options.DisputedOption = False,
-    extra_judges: options.ExtraJudgesOption = 2,
-    adaptive: options.AdaptiveOption = False,
-    seed: options.SeedOption = 0,
     gold: options.GoldOption = None,
     gold_share: options.GoldShareOption = None,
     task_size: Annotated[int, typer.Option(help="The phrases on one page, for mturk.")] = 20,
@@ -36,21 +29,10 @@ def job_export(
     max_cost: Annotated[float | None, typer.Option(help="Spend at most this much, at that price.")] = None,
     dry_run: Annotated[bool, typer.Option("--dry-run", help="Only count; write nothing.")] = False,
     as_json: JsonFlag = False,
+    *,
+    selection: "Selection",
 ) -> None:
     """Write a labelling job for the phrases that still lack votes."""
-    selection = sst_annotate.Selection(
-        judges=judges,
-        split=split,
-        min_length=min_length,
-        max_length=max_length,
-        budget=budget,
-        unit=unit,
-        unlabelled=unlabelled,
-        disputed=disputed,
-        extra_judges=extra_judges,
-        adaptive=adaptive,
-        seed=seed,
-    )
     with progress_bar() as progress:
         result = sst_annotate.export_job(
             bank,

@@ -1,9 +1,14 @@
-"""The options that `sst job export` and `sst job serve` share. They are named after the fields of `Selection`."""
+"""The options that `sst job export` and `sst job serve` share."""
 
+import functools
+import inspect
+from collections.abc import Callable
 from pathlib import Path
 from typing import Annotated, Any
 
 import typer
+
+import sst_annotate
 
 
 def _choice(text: str, **settings: Any) -> Any:
@@ -11,21 +16,46 @@ def _choice(text: str, **settings: Any) -> Any:
 
 
 BankArgument = Annotated[Path, typer.Argument(help="The treebank.")]
-JudgesOption = Annotated[int, _choice("The votes that each phrase should have in the end.")]
-SplitOption = Annotated[str | None, _choice("Only this split: train, validation or test.")]
-MinLengthOption = Annotated[int, _choice("Only phrases of at least this many tokens.")]
-MaxLengthOption = Annotated[int | None, _choice("Only phrases of at most this many tokens.")]
-BudgetOption = Annotated[int | None, _choice("Ask for at most this many judgements.")]
-UnitOption = Annotated[
-    str | None, _choice("phrases or documents. By default, documents if there are any and the scheme has categories.")
-]
-UnlabelledOption = Annotated[bool, _choice("Leave out whatever came with a label from its source.")]
-DisputedOption = Annotated[bool, _choice("Also ask for more votes where the judges disagree.")]
-ExtraJudgesOption = Annotated[int, _choice("How many more, with --disputed.")]
-AdaptiveOption = Annotated[bool, _choice("After two votes, ask for another only if it may well change the class.")]
-SeedOption = Annotated[int, _choice("The seed of the shuffle.")]
 GoldOption = Annotated[Path | None, _choice("Mix in the checks in this table of phrase and label.")]
 GoldShareOption = Annotated[
     float | None,
     _choice("The share of checks: 0.1 with --gold. Without --gold, they are drawn from the treebank's surest labels."),
 ]
+
+
+def _selection_options(
+    judges: Annotated[int, _choice("The votes that each phrase should have in the end.")] = 3,
+    split: Annotated[str | None, _choice("Only this split: train, validation or test.")] = None,
+    min_length: Annotated[int, _choice("Only phrases of at least this many tokens.")] = 1,
+    max_length: Annotated[int | None, _choice("Only phrases of at most this many tokens.")] = None,
+    budget: Annotated[int | None, _choice("Ask for at most this many judgements.")] = None,
+    unit: Annotated[
+        str | None,
+        _choice("phrases or documents. By default, documents if there are any and the scheme has categories."),
+    ] = None,
+    unlabelled: Annotated[bool, _choice("Leave out whatever came with a label from its source.")] = False,
+    disputed: Annotated[bool, _choice("Also ask for more votes where the judges disagree.")] = False,
+    extra_judges: Annotated[int, _choice("How many more, with --disputed.")] = 2,
+    adaptive: Annotated[
+        bool, _choice("After two votes, ask for another only if it may well change the class.")
+    ] = False,
+    seed: Annotated[int, _choice("The seed of the shuffle.")] = 0,
+) -> None:
+    """Only the signature is used. Each option is named after a field of `Selection`."""
+
+
+def with_selection(command: Callable[..., None]) -> Callable[..., None]:
+    """Give a command the options above, and pass them to it as its argument `selection`."""
+    shared = inspect.signature(_selection_options).parameters
+    own = [parameter for name, parameter in inspect.signature(command).parameters.items() if name != "selection"]
+
+    @functools.wraps(command)
+    def run(**arguments: Any) -> None:
+        selection = sst_annotate.Selection(**{name: arguments.pop(name) for name in shared})
+        command(**arguments, selection=selection)
+
+    # Typer reads a command's options from its signature and annotations.
+    parameters = [parameter.replace(kind=parameter.KEYWORD_ONLY) for parameter in [*own, *shared.values()]]
+    run.__signature__ = inspect.Signature(parameters)  # type: ignore[attr-defined]
+    run.__annotations__ = {parameter.name: parameter.annotation for parameter in parameters}
+    return run

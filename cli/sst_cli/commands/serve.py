@@ -3,12 +3,15 @@
 import sys
 from contextlib import ExitStack
 from pathlib import Path
-from typing import Annotated, Any
+from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
 from sst_cli.commands import job_options as job
 from sst_cli.console import JsonFlag, progress_bar, report, say, warn
+
+if TYPE_CHECKING:
+    from sst_annotate import Selection
 
 
 def _judges(text: str) -> Any:
@@ -19,6 +22,7 @@ def _server(text: str) -> Any:
     return typer.Option(help=text, rich_help_panel="Where to listen")
 
 
+@job.with_selection
 def serve(
     bank: job.BankArgument,
     invite: Annotated[list[str] | None, _judges("Make a personal link for this name. Repeat it for each.")] = None,
@@ -30,39 +34,16 @@ def serve(
     host: Annotated[str, _server("0.0.0.0 lets other machines in.")] = "127.0.0.1",
     port: Annotated[int, _server("0 picks a free one.")] = 8765,
     public_url: Annotated[str | None, _server("The address to put in links, behind a proxy.")] = None,
-    judges: job.JudgesOption = 3,
-    split: job.SplitOption = None,
-    min_length: job.MinLengthOption = 1,
-    max_length: job.MaxLengthOption = None,
-    budget: job.BudgetOption = None,
-    unit: job.UnitOption = None,
-    unlabelled: job.UnlabelledOption = False,
-    disputed: job.DisputedOption = False,
-    extra_judges: job.ExtraJudgesOption = 2,
-    adaptive: job.AdaptiveOption = False,
-    seed: job.SeedOption = 0,
     gold: job.GoldOption = None,
     gold_share: job.GoldShareOption = None,
     as_json: JsonFlag = False,
+    *,
+    selection: "Selection",
 ) -> None:
     """Run the built-in labelling page, and print its links."""
-    from sst_annotate.jobs.selection import Selection
     from sst_annotate.page import server
     from sst_annotate.page.site import PageSettings
 
-    selection = Selection(
-        judges=judges,
-        split=split,
-        min_length=min_length,
-        max_length=max_length,
-        budget=budget,
-        unit=unit,
-        unlabelled=unlabelled,
-        disputed=disputed,
-        extra_judges=extra_judges,
-        adaptive=adaptive,
-        seed=seed,
-    )
     settings = PageSettings(
         invite=invite or (),
         links=links,

@@ -9,8 +9,8 @@ import pytest
 from sst_annotate import Selection, estimate
 from sst_annotate.aggregation.worker_model import fit
 from sst_annotate.jobs.selection import votes_wanted
-from sst_annotate.jobs.stopping import Tally
 from sst_annotate.quality.agreement import interval_alpha, nominal_alpha
+from sst_annotate.quality.tally import Tally
 from sst_toolkit import SST, Scheme, SstError
 from sst_toolkit.votes.aggregation import Judgements
 
