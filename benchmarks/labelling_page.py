@@ -22,7 +22,7 @@ from urllib.parse import urlsplit
 
 import numpy as np
 
-from sst_annotate.page.store import SOURCE
+from sst_annotate.jobs.page_store import SOURCE
 from sst_toolkit import Treebank, build_treebank, phrase_id
 from sst_toolkit.votes.pseudonyms import Workers
 

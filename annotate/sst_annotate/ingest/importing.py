@@ -14,9 +14,9 @@ from sst_annotate.aggregation.relabel import estimate
 from sst_annotate.ingest.submissions import SubmissionImport
 from sst_annotate.ingest.unnamed import unnamed_votes, withdraw_renamed
 from sst_annotate.jobs.export import STAMP_NAME
+from sst_annotate.jobs.page_store import pending_votes, withdraw_undone
 from sst_annotate.jobs.records import JobRecords, read_stamped
 from sst_annotate.jobs.selection import Selection
-from sst_annotate.page.store import pending_votes, withdraw_undone
 from sst_annotate.platforms import label_studio, mturk, sheet
 from sst_annotate.platforms.answers import Submission
 from sst_toolkit import arrays

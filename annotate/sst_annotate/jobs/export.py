@@ -16,10 +16,10 @@ from xxhash import xxh3_64
 
 from sst_annotate.ingest.unnamed import table_batches
 from sst_annotate.jobs.gold import Check, choose_checks, share_of_checks, without_checks
+from sst_annotate.jobs.page_store import pending_votes
 from sst_annotate.jobs.plan import Plan
 from sst_annotate.jobs.records import editing_records, write_stamped
 from sst_annotate.jobs.selection import Selection, select
-from sst_annotate.page.store import pending_votes
 from sst_annotate.platforms import label_studio, mturk, sheet
 from sst_toolkit import arrays
 from sst_toolkit.errors import SstError, excerpt

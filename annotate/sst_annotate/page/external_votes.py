@@ -3,7 +3,7 @@
 import numpy as np
 import pyarrow as pa
 
-from sst_annotate.page.store import open_store
+from sst_annotate.jobs.page_store import open_store
 from sst_toolkit.arrays import Keys, to_arrow, to_numpy, whole
 from sst_toolkit.treebank.reader import Treebank
 from sst_toolkit.trees.phrases import parse_ids

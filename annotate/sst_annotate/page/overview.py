@@ -5,8 +5,8 @@ from typing import Any
 
 import numpy as np
 
+from sst_annotate.jobs.page_store import open_store
 from sst_annotate.page.judges import all_judges
-from sst_annotate.page.store import open_store
 from sst_annotate.quality.tally import passes
 from sst_toolkit.io.files import StrPath
 from sst_toolkit.scheme import Scheme

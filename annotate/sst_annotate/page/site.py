@@ -12,12 +12,12 @@ import filelock
 
 from sst_annotate.jobs.gold import choose_checks, share_of_checks, without_checks
 from sst_annotate.jobs.instructions import instructions
+from sst_annotate.jobs.page_store import open_store, setting
 from sst_annotate.jobs.selection import Selection, select
 from sst_annotate.page.actions import Desk
 from sst_annotate.page.external_votes import Elsewhere
 from sst_annotate.page.judges import MAX_LINKS, Study, all_judges, enrol, new_token
 from sst_annotate.page.queue import Backlog
-from sst_annotate.page.store import open_store, setting
 from sst_toolkit.errors import SstError
 from sst_toolkit.io.files import StrPath, read_lines
 from sst_toolkit.progress import Progress, silent

@@ -5,11 +5,11 @@ from collections import Counter
 import pytest
 
 from builders import right_branching
+from sst_annotate.jobs.page_store import pending_votes
 from sst_annotate.page.actions import MAX_UNDO
 from sst_annotate.page.external_votes import Elsewhere
 from sst_annotate.page.judges import Refusal
 from sst_annotate.page.site import PageSettings
-from sst_annotate.page.store import pending_votes
 from sst_toolkit import Treebank, build_treebank, phrase_id
 from sst_toolkit.votes.pseudonyms import Workers
 

@@ -9,9 +9,9 @@ from pathlib import Path
 import pytest
 
 from browsing import bank_of
+from sst_annotate.jobs.page_store import FORMAT_VERSION, pending_votes, store_path
 from sst_annotate.page.judges import find_judge
 from sst_annotate.page.site import PageSettings
-from sst_annotate.page.store import FORMAT_VERSION, pending_votes, store_path
 from sst_toolkit import SstError, Treebank
 from sst_toolkit.votes.pseudonyms import Workers, private_folder
 
@@ -24,7 +24,7 @@ def test_a_treebank_that_was_never_served_has_no_votes_and_gets_no_store(words):
 
 
 def test_collecting_does_not_import_the_web_framework():
-    check = "import sys, sst_annotate.page.store; sys.exit('fastapi' in sys.modules or 'starlette' in sys.modules)"
+    check = "import sys, sst_annotate.jobs.page_store; sys.exit('fastapi' in sys.modules or 'starlette' in sys.modules)"
     assert subprocess.run([sys.executable, "-c", check]).returncode == 0
 
 
