@@ -14,7 +14,6 @@ from sst_models.recursive.targets import make_targets
 from sst_models.recursive.trainer import Trainer
 from sst_models.recursive.training import Epochs
 from sst_models.recursive.vocabulary import Vocabulary, distinct_words
-from sst_toolkit.progress import silent
 from sst_toolkit.scheme import SST
 from sst_toolkit.trees.corpus import Corpus
 
@@ -34,7 +33,7 @@ class Bench:
     def epoch_over(self, trees: Corpus) -> Callable[[], float]:
         targets = make_targets(Examples.from_trees(trees, len(SST.classes)), SST, self.settings)
         epochs = Epochs(targets, self.settings, width=self.trainer.width)
-        return lambda: epochs.run(self.trainer, 1, silent)
+        return lambda: epochs.run(self.trainer, 1, lambda done, total: None)
 
 
 def best_seconds(work: Callable[[], object], *, repeats: int = 1) -> float:

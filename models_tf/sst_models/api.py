@@ -8,7 +8,7 @@ from sst_models.data.examples import read_examples, read_training_data
 from sst_models.kinds import CUSTOM, Kind, find_kind
 from sst_models.scoring.evaluation import score_model
 from sst_models.scoring.metrics import BINARY_RULE
-from sst_models.training.checkpoints import check_replaceable, has_model, read_manifest, writing_to
+from sst_models.training.checkpoints import check_replaceable, has_model, locate, read_manifest, writing_to
 from sst_models.training.settings import choose_settings
 from sst_toolkit import Treebank
 from sst_toolkit.errors import SstError
@@ -17,8 +17,6 @@ from sst_toolkit.progress import Progress, silent
 
 if TYPE_CHECKING:
     from sst_models.engine.cell import Cell
-
-SHIPPED_RNTN = Path(__file__).parent / "shipped" / "rntn"
 
 
 def train(
@@ -58,6 +56,8 @@ def train(
     saved = read_manifest(folder) if resume and has_model(folder) else None
     if saved and saved["kind"] != name:
         raise _cannot_resume(folder, f"it is of the kind {saved['kind']}, not {name}")
+    if settings.get("init") is not None and not saved:
+        settings = _fine_tuning_settings(maker, name, settings, preset)
     chosen = choose_settings(maker, settings, preset=preset, saved=saved["settings"] if saved else None)
     if saved:
         _check_same_run(folder, saved, asdict(chosen), bank)
@@ -72,7 +72,7 @@ def load_model(path: StrPath | None = None, *, cell: "type[Cell] | None" = None)
     Args:
         cell: For a model of your own cell, the class that it was trained with.
     """
-    folder = SHIPPED_RNTN if path is None else Path(path)
+    folder = locate("sst-rntn" if path is None else path)
     manifest = read_manifest(folder)
     if manifest["kind"] == CUSTOM and cell is None:
         name = manifest["details"]["cell"]
@@ -109,6 +109,23 @@ def _find(kind: "str | type[Cell]") -> Kind:
     from sst_models.recursive import cell_kind
 
     return cell_kind(kind)
+
+
+def _fine_tuning_settings(maker: Kind, name: str, changes: dict[str, Any], preset: str | None) -> dict[str, Any]:
+    """The user's changes, over the kind's defaults for fine-tuning and the shape of the model that it starts from."""
+    if not maker.ARCHITECTURE:
+        raise SstError(f"a model of the kind {name} cannot start from a trained one", hint="Leave --init out.")
+    initial = read_manifest(locate(changes["init"]))
+    if initial["kind"] != name:
+        hint = f"Train that kind: `sst train {initial['kind']} --init …`."
+        raise SstError(f"this model is of the kind {initial['kind']}, not {name}", path=changes["init"], hint=hint)
+    fixed = {setting: initial["settings"][setting] for setting in maker.ARCHITECTURE}
+    wanted = choose_settings(maker, fixed | changes)
+    for setting, value in fixed.items():
+        if getattr(wanted, setting) != value:
+            cause = f"this model has {setting} = {value}, which cannot change to {getattr(wanted, setting)}"
+            raise SstError(cause, path=changes["init"], hint=f"Leave {setting} unset, or leave --init out.")
+    return {**({} if preset else maker.FINE_TUNING), **fixed, **changes}
 
 
 def _check_same_run(folder: Path, saved: dict[str, Any], settings: dict[str, Any], bank: Treebank) -> None:

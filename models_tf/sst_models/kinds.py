@@ -2,7 +2,7 @@
 
 import importlib
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, fields
 from pathlib import Path
 from typing import Any, Protocol, runtime_checkable
 
@@ -61,24 +61,28 @@ class SelfScoringModel(Protocol):
 class Kind:
     """How one kind of model is made.
 
-    A module in `KIND_MODULES` either holds these four names itself (`PRESETS` is optional), or holds
+    A module in `KIND_MODULES` either holds these names itself (the last three are optional), or holds
     `KINDS: dict[str, Kind]` when it serves several kinds.
 
     Attributes:
-        Settings: A frozen dataclass in which every field has a default and is a bool, int, float or str, or None.
-            The fields `epochs`, `seed`, `task`, `vectors` and `lexicon` have command-line flags of their own.
+        Settings: A subclass of `BaseSettings` whose fields are bool, int, float or str, or None.
         train: `train(data: TrainingData, folder: Path, settings, *, resume: bool, progress: Progress)` saves the
             model with `folder.save_model` and returns a summary ready for JSON. The summary's optional `notes`
             are sentences for the user. The caller has checked and locked the folder; on `resume` it has also
             checked that a model saved there has this kind, data and settings (but for `epochs`).
         load: `load(folder: Path)` gives a `TreeModel`, `TextModel` or `SelfScoringModel`.
         PRESETS: Named instances of `Settings`.
+        ARCHITECTURE: The settings that `--init MODEL` takes from that model. A kind that can start from a trained
+            model has the setting `init`, and finds the folder with `checkpoints.locate(settings.init)`.
+        FINE_TUNING: Defaults that differ when training starts from a trained model.
     """
 
     Settings: type
     train: Callable[..., dict[str, Any]]
     load: Callable[[Path], Any]
     PRESETS: Mapping[str, Any] = field(default_factory=dict)
+    ARCHITECTURE: tuple[str, ...] = ()
+    FINE_TUNING: Mapping[str, Any] = field(default_factory=dict)
 
 
 def find_kind(name: str) -> Kind:
@@ -88,4 +92,4 @@ def find_kind(name: str) -> Kind:
     if hasattr(module, "KINDS"):
         kind: Kind = module.KINDS[name]
         return kind
-    return Kind(module.Settings, module.train, module.load, getattr(module, "PRESETS", {}))
+    return Kind(**{part.name: getattr(module, part.name) for part in fields(Kind) if hasattr(module, part.name)})

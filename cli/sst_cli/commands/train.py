@@ -10,7 +10,7 @@ from sst_cli.console import JsonFlag, out, progress_bar, report, say, table
 from sst_toolkit.errors import SstError, excerpt
 
 _KINDS = (
-    "rnn, mvrnn, rntn, treelstm, rae or parser; a baseline for trees: nb, binb, svm or vecavg; "
+    "encoder, rnn, mvrnn, rntn, treelstm, rae or parser; a baseline for trees: nb, binb, svm or vecavg; "
     "or one for whole texts: random, most-frequent, mean-distribution, bow, tfidf-svm or wordvec."
 )
 
@@ -19,6 +19,13 @@ def train(
     model: Annotated[str, typer.Argument(help=_KINDS)],
     data: Annotated[Path, typer.Option(help="The treebank.")],
     output: Annotated[Path, typer.Option("--output", "-o", help="The model folder. A model in it is replaced.")],
+    base: Annotated[
+        str | None, typer.Option(metavar="NAME_OR_FOLDER", help="The encoder's pretrained transformer.")
+    ] = None,
+    init: Annotated[
+        str | None, typer.Option(metavar="MODEL", help="Start from this model: a folder, sst-encoder or sst-rntn.")
+    ] = None,
+    balance: Annotated[bool, typer.Option("--balance", help="Weigh rare classes up.")] = False,
     epochs: Annotated[int | None, typer.Option(min=1, help="Passes over the training split.")] = None,
     seed: Annotated[int | None, typer.Option(min=0, help="The same seed gives the same model.")] = None,
     resume: Annotated[bool, typer.Option("--resume", help="Go on from the model in the folder.")] = False,
@@ -36,6 +43,7 @@ def train(
     import sst_models
 
     flags = {"epochs": epochs, "seed": seed, "task": task, "vectors": vectors, "lexicon": lexicon}
+    flags |= {"base": base, "init": init, "balance": balance or None}
     settings = dict(map(_name_and_value, changes or [])) | {k: v for k, v in flags.items() if v is not None}
     with progress_bar() as progress:
         progress("Loading", 0, None)

@@ -1,17 +1,14 @@
 """One epoch of each optimiser. Both update `state`, which holds the weights and whatever else they keep."""
 
-from collections.abc import Callable
-
 import numpy as np
 from scipy.optimize import minimize
 
 from sst_models.autoencoder.model import LAYERS
 from sst_models.autoencoder.objective import Objective
 from sst_models.autoencoder.settings import Settings
+from sst_models.training.loop import Tick
 
 State = dict[str, np.ndarray]
-Tick = Callable[[int, int], None]
-"""Told the steps done and the steps in the epoch."""
 
 WEIGHTS = (*LAYERS, "words")
 _MEAN_DECAY, _SQUARE_DECAY = 0.9, 0.999

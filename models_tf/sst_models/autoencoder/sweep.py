@@ -1,14 +1,14 @@
 """The paper's Figure 5: how the weight of reconstruction bears on held-out accuracy."""
 
-from collections import deque
 from collections.abc import Sequence
 from dataclasses import asdict, replace
 from typing import Any
 
 from sst_models.autoencoder.settings import Settings
-from sst_models.autoencoder.training import checkpoints
+from sst_models.autoencoder.training import AutoencoderLearner, untrained
 from sst_models.data.examples import read_training_data
 from sst_models.training.cross_validation import choose_folds
+from sst_models.training.loop import fit
 from sst_models.training.run_log import prefixed
 from sst_toolkit import Treebank
 from sst_toolkit.errors import SstError
@@ -43,6 +43,7 @@ def alpha_sweep(
         raise SstError("the sweep needs labelled texts to train and to score on", path=bank.path, hint="Add labels.")
     rows = []
     for variant in variants:
-        steps = checkpoints(training_data, variant, progress=prefixed(f"α = {variant.alpha:g}", progress))
-        rows.append({"alpha": variant.alpha, **deque(steps, maxlen=1)[0].details["validation"]})
+        start, step = untrained(training_data, variant), prefixed(f"α = {variant.alpha:g}", progress)
+        trained = fit(AutoencoderLearner(start, training_data, step), start, None, step)
+        rows.append({"alpha": variant.alpha, **trained.details["validation"]})
     return {"analysis": "alpha", "split": split, "alphas": rows, "settings": asdict(settings)}

@@ -1,9 +1,8 @@
-"""Train the autoencoder epoch by epoch."""
+"""Training the autoencoder: its first weights and its epochs, for the common loop."""
 
 import math
-from collections.abc import Iterator
-from dataclasses import asdict, replace
-from functools import partial
+from collections.abc import Mapping
+from dataclasses import asdict
 from pathlib import Path
 from typing import Any
 
@@ -16,60 +15,59 @@ from sst_models.autoencoder.optimizers import OPTIMIZERS, WEIGHTS, State
 from sst_models.autoencoder.settings import Settings
 from sst_models.autoencoder.words import WordRows, initial_table
 from sst_models.data.examples import TrainingData
-from sst_models.training.checkpoints import SavedModel, has_model, read_model, save_model
-from sst_toolkit.errors import SstError
+from sst_models.training.checkpoints import SavedModel
+from sst_models.training.loop import Arrays, Candidate, Learner, Tick, earlier_run, fit
 from sst_toolkit.progress import Progress, silent
 
 
 def train(
     data: TrainingData, folder: Path, settings: Settings, *, resume: bool = False, progress: Progress = silent
 ) -> dict[str, Any]:
-    """Save after every epoch, keeping the weights with the lowest validation KL, or the last if there is none."""
-    earlier = read_model(folder, resume=True) if resume and has_model(folder) else None
-    if earlier and not earlier.resume_state:
-        raise SstError("this model has no training state", path=folder, hint="Train a new one without --resume.")
-    details = earlier.details if earlier else {}
-    for saved in checkpoints(data, settings, earlier=earlier, progress=progress):
-        save_model(folder, saved)
-        details = saved.details
+    """Keep the weights with the lowest validation KL, or the last if there is none."""
+    start = earlier_run(folder, settings, resume=resume) or untrained(data, settings)
+    trained = fit(AutoencoderLearner(start, data, progress), start, folder, progress)
     unlabelled = int((data.train.text_label < 0).sum())
-    return {"texts": data.train.n_texts, "unlabelled_texts": unlabelled, **details}
+    return {"texts": data.train.n_texts, "unlabelled_texts": unlabelled, **trained.details}
 
 
-def checkpoints(
-    data: TrainingData, settings: Settings, *, earlier: SavedModel | None = None, progress: Progress = silent
-) -> Iterator[SavedModel]:
-    """Yield, after each epoch, the best model so far with the state from which training goes on."""
-    saved = replace(earlier, settings=asdict(settings)) if earlier else _untrained(data, settings)
-    state = {name: array.copy() for name, array in saved.resume_state.items()}
-    rows = WordRows(saved.vocabulary, prefixes=settings.prefixes)
-    objective = Objective(data.train, rows, settings)
-    model_of = partial(Autoencoder, data.scheme, settings, rows)
-    is_validated = labelled(data.validation) is not None
-    for epoch in range(len(saved.details["history"]) + 1, settings.epochs + 1):
-        tick = partial(progress, f"Epoch {epoch} of {settings.epochs}")
+class AutoencoderLearner(Learner):
+    def __init__(self, start: SavedModel, data: TrainingData, progress: Progress) -> None:
+        self._settings, self._data, self._progress = Settings(**start.settings), data, progress
+        self._state = {name: array.copy() for name, array in start.resume_state.items()}
+        self._rows = WordRows(start.vocabulary, prefixes=self._settings.prefixes)
+        self._objective = Objective(data.train, self._rows, self._settings)
+        self.epochs = self._settings.epochs
+
+    def train_epoch(self, epoch: int, tick: Tick) -> float:
+        settings = self._settings
         with np.errstate(all="ignore"):
-            loss = OPTIMIZERS[settings.optimizer](objective, state, settings, _random(settings, epoch), tick)
-        if not (math.isfinite(loss) and all(np.isfinite(state[name]).all() for name in WEIGHTS)):
-            raise SstError(f"the loss is not finite in epoch {epoch}", hint="Lower the learning rates and train again.")
-        snapshot = {name: array.copy() for name, array in state.items()}
-        weights = {name: snapshot[name] for name in WEIGHTS}
-        classifier = trained_head(weights, settings)
-        fitted: dict[str, Any] = {}
-        if is_validated or epoch == settings.epochs:
-            classifier, fitted = fit_classifier(model_of(weights), data, progress)
-        history = [*saved.details["history"], {"epoch": epoch, "loss": loss, **fitted.get("validation", {})}]
-        if min(reversed(history), key=lambda entry: entry.get("kl", 0))["epoch"] == epoch:
-            saved = replace(saved, weights=weights | classifier.to_arrays(), details={"best_epoch": epoch, **fitted})
-        saved = replace(saved, details={**saved.details, "history": history}, resume_state=snapshot)
-        yield saved
+            return OPTIMIZERS[settings.optimizer](
+                self._objective, self._state, settings, _random(settings, epoch), tick
+            )
+
+    def weights(self) -> Arrays:
+        return {name: self._state[name].copy() for name in WEIGHTS}
+
+    def validate(self, weights: Arrays, epoch: int) -> Candidate:
+        layers = dict(weights)
+        if labelled(self._data.validation) is None and epoch < self.epochs:
+            return Candidate(layers | trained_head(layers, self._settings).to_arrays())
+        model = Autoencoder(self._data.scheme, self._settings, self._rows, layers)
+        classifier, fitted = fit_classifier(model, self._data, self._progress)
+        return Candidate(layers | classifier.to_arrays(), fitted.get("validation", {}), fitted)
+
+    def merit(self, scores: Mapping[str, Any]) -> float:
+        return -float(scores.get("kl", 0))
+
+    def state(self) -> Arrays:
+        return self._state
 
 
 def _random(settings: Settings, epoch: int) -> np.random.Generator:
     return np.random.default_rng([settings.seed, epoch])
 
 
-def _untrained(data: TrainingData, settings: Settings) -> SavedModel:
+def untrained(data: TrainingData, settings: Settings) -> SavedModel:
     rng, dim, n_classes = _random(settings, 0), settings.dim, len(data.scheme.classes)
     names, words = initial_table(data.train.trees, settings, rng)
 
@@ -96,8 +94,8 @@ def _untrained(data: TrainingData, settings: Settings) -> SavedModel:
         settings=asdict(settings),
         scheme=data.scheme,
         data_hash=data.fingerprint,
+        language=data.language,
         weights={},
         vocabulary=names,
-        details={"history": []},
         resume_state=state,
     )

@@ -36,6 +36,7 @@ def save_baseline(
         settings=asdict(settings),
         scheme=data.scheme,
         data_hash=data.fingerprint,
+        language=data.language,
         weights=weights,
         vocabulary=vocabulary,
         details=details,

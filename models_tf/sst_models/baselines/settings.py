@@ -1,29 +1,24 @@
 """The baselines' settings; docs/baselines.md explains each."""
 
-from dataclasses import dataclass
-
-from sst_models.training.bounds import check_bounds
+from sst_models.training.settings import BaseSettings, NameOrPath, Penalty, Size, declare
 
 
-@dataclass(frozen=True, kw_only=True)
-class Settings:
-    seed: int = 1
-
-    def __post_init__(self) -> None:
-        check_bounds(self, limits={"penalty": (1e-6, 1e6), "dim": (1, 1024)})
+@declare
+class Settings(BaseSettings):
+    pass
 
 
-@dataclass(frozen=True, kw_only=True)
+@declare
 class FittedSettings(Settings):
-    penalty: float | None = None
+    penalty: Penalty | None = None
 
 
-@dataclass(frozen=True, kw_only=True)
+@declare
 class LexiconSettings(FittedSettings):
-    lexicon: str | None = None
+    lexicon: NameOrPath | None = None
 
 
-@dataclass(frozen=True, kw_only=True)
+@declare
 class VectorSettings(FittedSettings):
-    vectors: str | None = None
-    dim: int = 100
+    vectors: NameOrPath | None = None
+    dim: Size = 100

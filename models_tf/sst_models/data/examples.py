@@ -87,6 +87,7 @@ class TrainingData:
     fingerprint: str
     train: Examples
     validation: Examples | None = None
+    language: str | None = None
 
 
 def read_training_data(bank: "Treebank") -> TrainingData:

@@ -1,24 +1,17 @@
 """The parser's size and how it is trained."""
 
-from dataclasses import dataclass
+from typing import Annotated
 
-from sst_models.training.bounds import check_bounds
+from pydantic import Field
+
+from sst_models.training.settings import BaseSettings, Count, Dropout, Epochs, Share, Size, declare
 
 LONGEST_PIECE = 100
 """The most tokens in one chart, whose cost grows with their cube."""
 
-_LIMITS = {
-    "epochs": (1, 10_000),
-    "layers": (1, 8),
-    "batch_tokens": (1, 20_000),
-    **dict.fromkeys(["embedding_size", "hidden_size", "edge_size"], (1, 1024)),
-    **dict.fromkeys(["dropout", "recurrent_dropout", "word_dropout", "feature_dropout"], (0, 0.95)),
-    **dict.fromkeys(["learning_rate", "weight_decay", "lower_case", "guessing"], (0, 1)),
-}
 
-
-@dataclass(frozen=True, kw_only=True)
-class Settings:
+@declare
+class Settings(BaseSettings):
     """Settings for `sst train parser`.
 
     Attributes:
@@ -32,22 +25,19 @@ class Settings:
             too little about which words behave alike.
     """
 
-    epochs: int = 34
-    seed: int = 0
-    layers: int = 3
-    embedding_size: int = 80
-    hidden_size: int = 128
-    edge_size: int = 128
-    max_features: int = 20_000
-    batch_tokens: int = 700
-    learning_rate: float = 0.005
-    weight_decay: float = 0.2
-    dropout: float = 0.33
-    recurrent_dropout: float = 0.25
-    word_dropout: float = 0.6
-    feature_dropout: float = 0.07
-    lower_case: float = 0.15
-    guessing: float = 0.15
-
-    def __post_init__(self) -> None:
-        check_bounds(self, limits=_LIMITS)
+    epochs: Epochs = 34
+    seed: Count = 0
+    layers: Annotated[int, Field(ge=1, le=8)] = 3
+    embedding_size: Size = 80
+    hidden_size: Size = 128
+    edge_size: Size = 128
+    max_features: Count = 20_000
+    batch_tokens: Annotated[int, Field(ge=1, le=20_000)] = 700
+    learning_rate: Share = 0.005
+    weight_decay: Share = 0.2
+    dropout: Dropout = 0.33
+    recurrent_dropout: Dropout = 0.25
+    word_dropout: Dropout = 0.6
+    feature_dropout: Dropout = 0.07
+    lower_case: Share = 0.15
+    guessing: Share = 0.15

@@ -1,6 +1,7 @@
 """Train a parser on a treebank's brackets; its sentiment labels play no part."""
 
 import math
+from collections.abc import Mapping
 from dataclasses import asdict, replace
 from pathlib import Path
 from typing import Any
@@ -12,7 +13,8 @@ from sst_models.parser.batches import Batches
 from sst_models.parser.features import choose_features
 from sst_models.parser.model import SpanParser
 from sst_models.parser.settings import LONGEST_PIECE, Settings
-from sst_models.training.checkpoints import SavedModel, has_model, read_model, save_model
+from sst_models.training.checkpoints import SavedModel
+from sst_models.training.loop import Arrays, Candidate, Learner, Tick, earlier_run, fit
 from sst_toolkit.errors import SstError
 from sst_toolkit.progress import Progress, silent
 from sst_toolkit.trees.corpus import Corpus
@@ -23,45 +25,65 @@ _WARM_UP = 0.03
 def train(
     data: TrainingData, folder: Path, settings: Settings, *, resume: bool = False, progress: Progress = silent
 ) -> dict[str, Any]:
-    """Save after every epoch, keeping the weights with the best validation F1, or the last if there is none."""
-    # Imported here so that parsing, which needs no TensorFlow, does not wait for it.
-    from sst_models.parser.learner import Learner
-    from sst_models.parser.network import TRAINING_ONLY, initial_weights
-
+    """Keep the weights with the best validation F1, or the last if there is none."""
     trees = _teachable(data.train.trees)
-    if resume and has_model(folder):
-        saved = replace(read_model(folder, resume=True), settings=asdict(settings))
-        if not saved.resume_state:
-            raise SstError("this parser has no training state", path=folder, hint="Train a new one without --resume.")
-    else:
-        features = choose_features(trees.token_lists(), limit=settings.max_features)
-        saved = SavedModel(
-            kind="parser",
-            settings=asdict(settings),
-            scheme=None,
-            data_hash=data.fingerprint,
-            weights={},
-            vocabulary=features,
-            details={"history": []},
-            resume_state=initial_weights(settings, len(features), np.random.default_rng(settings.seed)),
-        )
+    start = earlier_run(folder, settings, resume=resume) or _untrained(data, trees, settings)
+    return _summary(fit(_ParserLearner(start, trees, data), start, folder, progress), data, trees)
 
-    learner = Learner(saved.resume_state, settings)
-    batches = Batches(trees, saved.vocabulary, settings)
-    steps = settings.epochs * len(batches)
-    for epoch in range(len(saved.details["history"]) + 1, settings.epochs + 1):
-        loss = 0.0
-        for step, batch in enumerate(batches.shuffled(epoch), start=(epoch - 1) * len(batches) + 1):
-            rate = settings.learning_rate * min(step / steps / _WARM_UP, (steps + 1 - step) / steps / (1 - _WARM_UP))
-            loss += float(learner.step(batch, step, rate))
+
+class _ParserLearner(Learner):
+    def __init__(self, start: SavedModel, trees: Corpus, data: TrainingData) -> None:
+        # Imported here so that parsing, which needs no TensorFlow, does not wait for it.
+        from sst_models.parser.trainer import Trainer
+
+        self._start, self._validation, self._n_tokens = start, data.validation, len(trees.tokens)
+        self._settings = Settings(**start.settings)
+        self._trainer = Trainer(start.resume_state, self._settings)
+        self._batches = Batches(trees, start.vocabulary, self._settings)
+        self.epochs = self._settings.epochs
+
+    def train_epoch(self, epoch: int, tick: Tick) -> float:
+        per_epoch, loss = len(self._batches), 0.0
+        steps = self.epochs * per_epoch
+        for done, batch in enumerate(self._batches.shuffled(epoch), start=1):
+            step = (epoch - 1) * per_epoch + done
+            rising, falling = step / steps / _WARM_UP, (steps + 1 - step) / steps / (1 - _WARM_UP)
+            loss += float(self._trainer.step(batch, step, self._settings.learning_rate * min(rising, falling)))
             if not math.isfinite(loss):
-                raise SstError(f"the loss is not finite in epoch {epoch}", hint="Lower learning_rate and train again.")
-            progress("Training the parser", step, steps)
-        weights = {name: w.astype(np.float16) for name, w in learner.weights().items() if name not in TRAINING_ONLY}
-        latest = replace(saved, weights=weights, resume_state=learner.state())
-        saved = _checkpoint(saved, latest, data, loss / len(trees.tokens))
-        save_model(folder, saved)
-    return _summary(saved, data, trees)
+                break
+            tick(done, per_epoch)
+        return loss / self._n_tokens
+
+    def weights(self) -> Arrays:
+        return self._trainer.parsing_weights()
+
+    def validate(self, weights: Arrays, epoch: int) -> Candidate:
+        f1 = None
+        if self._validation is not None:
+            f1 = SpanParser(replace(self._start, weights=weights)).score(self._validation.trees)["bracket_f1"]
+        return Candidate(weights, {"bracket_f1": f1}, {"validation_f1": f1})
+
+    def merit(self, scores: Mapping[str, Any]) -> float:
+        return scores["bracket_f1"] or 0.0
+
+    def state(self) -> Arrays:
+        return self._trainer.state()
+
+
+def _untrained(data: TrainingData, trees: Corpus, settings: Settings) -> SavedModel:
+    from sst_models.parser.network import initial_weights
+
+    features = choose_features(trees.token_lists(), limit=settings.max_features)
+    return SavedModel(
+        kind="parser",
+        settings=asdict(settings),
+        scheme=None,
+        data_hash=data.fingerprint,
+        language=data.language,
+        weights={},
+        vocabulary=features,
+        resume_state=initial_weights(settings, len(features), np.random.default_rng(settings.seed)),
+    )
 
 
 def _teachable(trees: Corpus) -> Corpus:
@@ -70,16 +92,6 @@ def _teachable(trees: Corpus) -> Corpus:
         cause = f"the train split has no tree of 3 to {LONGEST_PIECE} tokens"
         raise SstError(cause, hint="Build the treebank from parsed sentences.")
     return trees.take(kept)
-
-
-def _checkpoint(best: SavedModel, latest: SavedModel, data: TrainingData, loss: float) -> SavedModel:
-    """The latest training state, with the weights of whichever model parses the validation split better."""
-    f1 = None if data.validation is None else SpanParser(latest).score(data.validation.trees)["bracket_f1"]
-    epoch = len(best.details["history"]) + 1
-    history = [*best.details["history"], {"epoch": epoch, "loss": loss, "bracket_f1": f1}]
-    if f1 is not None and f1 < best.details.get("validation_f1", 0):
-        return replace(latest, weights=best.weights, details={**best.details, "history": history})
-    return replace(latest, details={"best_epoch": epoch, "validation_f1": f1, "history": history})
 
 
 def _summary(saved: SavedModel, data: TrainingData, trees: Corpus) -> dict[str, Any]:

@@ -1,95 +1,91 @@
 """The recursive models' settings: defaults chosen on SST's validation split, and the papers' own."""
 
-from dataclasses import dataclass, replace
+from dataclasses import replace
+from typing import Annotated, Literal
 
-from sst_models.training.bounds import check_bounds
+from pydantic import Field
 
-_CHOICES = {"task": ("fine", "binary", "soft"), "optimizer": ("adam", "adagrad")}
-_SHARE = 0, 0.99
-_LIMITS = {
-    "epochs": (1, 100_000),
-    "min_epochs": (1, 100_000),
-    "dim": (1, 1024),
-    "word_dim": (1, 8192),
-    "batch_tokens": (8, 16_384),
-    "word_damping": (1e-12, 1e6),
-    "dropout": _SHARE,
-    "output_dropout": _SHARE,
-    "averaging": (0, 1),
-    "smoothing": _SHARE,
-    "length_weight": (0, 2),
-}
+from sst_models.training.settings import (
+    BaseSettings,
+    Count,
+    Damping,
+    Dropout,
+    Epochs,
+    NameOrPath,
+    NonNegative,
+    Share,
+    Size,
+    declare,
+)
+
+WordDim = Annotated[int, Field(ge=1, le=8192)]
 
 
-@dataclass(frozen=True, kw_only=True)
-class Settings:
+@declare
+class Settings(BaseSettings):
     """The defaults of the RNTN, and of a user's own cell. docs/models.md explains each setting."""
 
-    epochs: int | None = None
-    min_epochs: int = 8
-    min_updates: int = 400
-    seed: int = 1
-    task: str = "fine"
+    epochs: Epochs | None = None
+    min_epochs: Epochs = 8
+    min_updates: Count = 400
+    task: Literal["fine", "binary", "soft"] = "fine"
 
-    dim: int = 32
-    word_dim: int | None = None
+    dim: Size = 32
+    word_dim: WordDim | None = None
     lowercase: bool = True
-    word_scale: float = 0.01
-    vectors: str | None = None
-    vector_scale: float = 0.4
-    extra_words: int = 30_000
+    word_scale: NonNegative = 0.01
+    vectors: NameOrPath | None = None
+    vector_scale: NonNegative = 0.4
+    extra_words: Count = 30_000
 
-    batch_tokens: int = 528
-    optimizer: str = "adam"
-    learning_rate: float = 0.002
-    tensor_learning_rate: float = 0.0005
-    word_learning_rate: float = 0.1
-    word_damping: float = 1e-4
-    clip: float = 5.0
-    averaging: float = 0.4
+    batch_tokens: Annotated[int, Field(ge=8, le=16_384)] = 528
+    optimizer: Literal["adam", "adagrad"] = "adam"
+    learning_rate: NonNegative = 0.002
+    tensor_learning_rate: NonNegative = 0.0005
+    word_learning_rate: NonNegative = 0.1
+    word_damping: Damping = 1e-4
+    clip: NonNegative = 5.0
+    averaging: Share = 0.4
 
-    l2: float = 0.0
-    tensor_l2: float = 0.2
-    word_l2: float = 0.003
-    dropout: float = 0.25
-    output_dropout: float = 0.0
-    word_dropout: float = 1.0
-    length_weight: float = 0.25
-    smoothing: float = 0.1
-
-    def __post_init__(self) -> None:
-        check_bounds(self, limits=_LIMITS, choices=_CHOICES)
+    l2: NonNegative = 0.0
+    tensor_l2: NonNegative = 0.2
+    word_l2: NonNegative = 0.003
+    dropout: Dropout = 0.25
+    output_dropout: Dropout = 0.0
+    word_dropout: NonNegative = 1.0
+    length_weight: Annotated[float, Field(ge=0, le=2)] = 0.25
+    smoothing: Dropout = 0.1
 
 
-@dataclass(frozen=True, kw_only=True)
+@declare
 class RNNSettings(Settings):
-    learning_rate: float = 0.003
-    averaging: float = 0.2
-    word_l2: float = 0.0
-    dropout: float = 0.35
-    word_dropout: float = 0.25
+    learning_rate: NonNegative = 0.003
+    averaging: Share = 0.2
+    word_l2: NonNegative = 0.0
+    dropout: Dropout = 0.35
+    word_dropout: NonNegative = 0.25
 
 
-@dataclass(frozen=True, kw_only=True)
+@declare
 class MVRNNSettings(Settings):
-    dim: int = 20
-    averaging: float = 0.2
-    word_l2: float = 0.001
-    dropout: float = 0.3
-    word_dropout: float = 0.25
+    dim: Size = 20
+    averaging: Share = 0.2
+    word_l2: NonNegative = 0.001
+    dropout: Dropout = 0.3
+    word_dropout: NonNegative = 0.25
 
 
-@dataclass(frozen=True, kw_only=True)
+@declare
 class TreeLSTMSettings(Settings):
-    dim: int = 150
-    word_dim: int | None = 300
-    learning_rate: float = 0.003
-    word_learning_rate: float = 0.06
-    word_l2: float = 0.001
-    dropout: float = 0.5
-    output_dropout: float = 0.1
-    word_dropout: float = 0.0
-    smoothing: float = 0.03
+    dim: Size = 150
+    word_dim: WordDim | None = 300
+    learning_rate: NonNegative = 0.003
+    word_learning_rate: NonNegative = 0.06
+    word_l2: NonNegative = 0.001
+    dropout: Dropout = 0.5
+    output_dropout: Dropout = 0.1
+    word_dropout: NonNegative = 0.0
+    smoothing: Dropout = 0.03
 
 
 SETTINGS: dict[str, type[Settings]] = {

@@ -21,20 +21,19 @@ import numpy as np
 import safetensors.numpy
 
 from sst_toolkit.errors import SstError
-from sst_toolkit.io.files import LOCK_NAME, locked, write_atomically
+from sst_toolkit.io.files import LOCK_NAME, StrPath, locked, write_atomically
+from sst_toolkit.io.versions import NewerFormatError, check_version
 from sst_toolkit.scheme import Scheme
 
 FORMAT = "sst-model"
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 MANIFEST = "model.json"
+SHIPPED_MODELS = ("sst-rntn", "sst-encoder")
 
+_SHIPPED = Path(__file__).parents[1] / "shipped"
 _ARRAY_FILE = re.compile(r"(weights|resume)-[0-9a-f]{16}\.safetensors")
 _LEFTOVER = re.compile(rf"{_ARRAY_FILE.pattern}|^\.{MANIFEST}\.\d+\.partial")
 _RESTORE = "Restore the folder from a copy, or train the model again."
-
-
-class NewerModelError(SstError):
-    """The model was saved by a later release."""
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -45,6 +44,7 @@ class SavedModel:
         settings: `dataclasses.asdict` of the kind's settings.
         scheme: None for a model that predicts no sentiment.
         data_hash: The fingerprint of the training treebank.
+        language: Whose rules split its sentences and tokens, if the treebank named one. Format version 1 has none.
         details: Whatever else the kind keeps, as JSON: the epoch reached, the validation history.
         resume_state: Arrays that only further training needs.
     """
@@ -53,10 +53,17 @@ class SavedModel:
     settings: Mapping[str, Any]
     scheme: Scheme | None
     data_hash: str
+    language: str | None = None
     weights: Mapping[str, np.ndarray]
     vocabulary: Sequence[str] = ()
     details: Mapping[str, Any] = field(default_factory=dict)
     resume_state: Mapping[str, np.ndarray] = field(default_factory=dict)
+
+
+def locate(model: StrPath) -> Path:
+    """The folder of a model. `sst-rntn` and `sst-encoder` stand for the shipped ones, unless such a folder exists."""
+    is_shipped = str(model) in SHIPPED_MODELS and not Path(model).is_dir()
+    return _SHIPPED / str(model).removeprefix("sst-") if is_shipped else Path(model)
 
 
 def has_model(folder: Path) -> bool:
@@ -72,7 +79,7 @@ def check_replaceable(folder: Path) -> None:
         if has_model(folder):
             try:
                 read_manifest(folder)
-            except NewerModelError:
+            except NewerFormatError:
                 raise
             except SstError:
                 ours = any(map(_ARRAY_FILE.fullmatch, names))
@@ -112,6 +119,7 @@ def save_model(folder: Path, model: SavedModel) -> None:
         "settings": dict(model.settings),
         "scheme": None if model.scheme is None else model.scheme.to_json(),
         "data_hash": model.data_hash,
+        "language": model.language,
         "files": files,
         "details": dict(model.details),
         "vocabulary": list(model.vocabulary),
@@ -134,6 +142,7 @@ def read_model(folder: Path, *, resume: bool = False) -> SavedModel:
         settings=manifest["settings"],
         scheme=None if manifest["scheme"] is None else Scheme.from_json(manifest["scheme"]),
         data_hash=manifest["data_hash"],
+        language=manifest.get("language"),
         weights=_read_arrays(folder, files["weights"]),
         vocabulary=manifest["vocabulary"],
         details=manifest["details"],
@@ -154,13 +163,7 @@ def read_manifest(folder: Path) -> dict[str, Any]:
         raise SstError("the model is damaged: this is not JSON", path=path, line=line, hint=_RESTORE) from error
     if not isinstance(manifest, dict) or manifest.get("format") != FORMAT:
         raise SstError("this file does not describe an sst model", path=path, hint="Give a folder from `sst train`.")
-    version = manifest.get("format_version")
-    if isinstance(version, int) and version > FORMAT_VERSION:
-        raise NewerModelError(
-            f"the model has format version {version}, and this release reads up to {FORMAT_VERSION}",
-            path=path,
-            hint="Upgrade sst-toolkit.",
-        )
+    check_version(manifest.get("format_version"), newest=FORMAT_VERSION, what="model", path=path)
     if manifest.pop("checksum", None) != _manifest_checksum(manifest):
         raise SstError("the model is damaged or was edited: its checksum does not match", path=path, hint=_RESTORE)
     return manifest

@@ -7,6 +7,7 @@ from typing import Any
 
 from sst_toolkit.errors import SstError
 from sst_toolkit.io.files import write_atomically
+from sst_toolkit.io.versions import check_version
 from sst_toolkit.progress import Progress
 
 FORMAT_VERSION = 1
@@ -36,13 +37,10 @@ class Record:
             return None
         try:
             stored = json.loads(self.path.read_bytes())
-            newer, content = stored["format_version"] > FORMAT_VERSION, dict(stored.get("content", {}))
-            runs = dict(content["runs"]) if not newer else {}
+            check_version(stored["format_version"], newest=FORMAT_VERSION, what="file", path=self.path)
+            return dict(stored["content"]) | {"runs": dict(stored["content"]["runs"])}
         except (ValueError, KeyError, TypeError, RecursionError) as error:
             raise SstError("this file is damaged", path=self.path, hint="Give -o a new folder.") from error
-        if newer:
-            raise SstError("this file has a newer format", path=self.path, hint="Upgrade sst-toolkit.")
-        return content | {"runs": runs}
 
     def write(self, content: dict[str, Any]) -> None:
         """`content["runs"]` maps the name of each finished run to its result."""

@@ -42,7 +42,7 @@ def accuracy(folder, examples):
 def test_training_lowers_the_loss_and_learns_the_cues(tmp_path, settings):
     summary = train(DATA, tmp_path, settings)
     # L-BFGS fits one epoch's trees closely, so its loss can rise on the next epoch's.
-    assert settings.optimizer == "lbfgs" or summary["history"][-1]["loss"] < summary["history"][0]["loss"]
+    assert summary["history"][-1]["loss"] < summary["history"][0]["loss"]
     assert accuracy(tmp_path, texts(50, 2)) > 0.9
     assert summary["validation"]["accuracy"] == accuracy(tmp_path, DATA.validation)
 

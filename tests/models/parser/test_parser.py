@@ -111,12 +111,12 @@ def test_training_learns_and_resumes_to_the_same_weights(tmp_path):
     assert "under 3 tokens" in summary["notes"][0]
 
     def interrupt(what, done, total):
-        if done > 0.6 * total:
+        if what.startswith("Epoch 2") and done > 1:
             raise KeyboardInterrupt
 
     with pytest.raises(KeyboardInterrupt):
         train(data, tmp_path / "parts", TINY, progress=interrupt)
-    assert len(read_model(tmp_path / "parts").details["history"]) == 2
+    assert len(read_model(tmp_path / "parts").details["history"]) == 1
     assert train(data, tmp_path / "parts", TINY, resume=True) == summary
     assert (tmp_path / "parts/model.json").read_bytes() == (tmp_path / "whole/model.json").read_bytes()
 

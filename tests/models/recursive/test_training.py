@@ -132,7 +132,7 @@ def test_a_diverging_run_stops_and_keeps_the_earlier_model(trained, sample_bank,
             return weights["scale"] * children[:, : self.dim]
 
     folder = shutil.copytree(trained[0], tmp_path / "model")
-    with pytest.raises(SstError, match="stopped being finite in epoch 1"):
+    with pytest.raises(SstError, match="is not finite in epoch 1"):
         sst_models.train(Exploding, sample_bank, folder)
     assert read_manifest(folder) == read_manifest(trained[0])
 

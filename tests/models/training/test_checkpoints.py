@@ -80,9 +80,9 @@ def test_only_the_training_state_may_be_deleted(folder):
 
 def test_a_newer_model_is_neither_read_nor_replaced(folder):
     manifest = folder / "model.json"
-    manifest.write_text(json.dumps(json.loads(manifest.read_bytes()) | {"format_version": 2}))
+    manifest.write_text(json.dumps(json.loads(manifest.read_bytes()) | {"format_version": 99}))
     for action in (read_model, check_replaceable):
-        with pytest.raises(SstError, match=r"format version 2.*\nUpgrade"):
+        with pytest.raises(SstError, match=r"format version 99.*\nUpgrade"):
             action(folder)
 
 

@@ -7,7 +7,7 @@ import numpy as np
 from sst_models.parser.batches import Batch
 from sst_models.parser.chart import span_marginals
 from sst_models.parser.features import SLOTS
-from sst_models.parser.network import Weights, guessing_loss, read_sentences, span_scores
+from sst_models.parser.network import TRAINING_ONLY, Weights, guessing_loss, read_sentences, span_scores
 from sst_models.parser.settings import Settings
 from sst_models.tf import tf
 
@@ -16,10 +16,10 @@ _BETAS = (0.9, 0.98)
 _MOMENTS = ("mean/", "square/")
 
 
-def _loss_and_slope(scores: np.ndarray, lengths: np.ndarray, gold: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    log_partition, slope = span_marginals(scores, lengths)
-    slope[tuple(gold)] -= 1
-    return log_partition.sum() - scores[tuple(gold)].sum(), slope
+def _loss_and_gradient(scores: np.ndarray, lengths: np.ndarray, gold: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    log_partition, gradient = span_marginals(scores, lengths)
+    gradient[tuple(gold)] -= 1
+    return log_partition.sum() - scores[tuple(gold)].sum(), gradient
 
 
 @tf.custom_gradient
@@ -28,8 +28,8 @@ def _crf_loss(scores: tf.Tensor, lengths: tf.Tensor, gold: tf.Tensor) -> tuple[t
 
     The outside pass gives the gradient in closed form, so nothing is differentiated through the chart.
     """
-    loss, slope = tf.numpy_function(_loss_and_slope, [scores, lengths, gold], [scores.dtype] * 2, stateful=False)
-    return tf.reshape(loss, []), lambda upstream: (upstream * tf.reshape(slope, tf.shape(scores)), None, None)
+    loss, gradient = tf.numpy_function(_loss_and_gradient, [scores, lengths, gold], [scores.dtype] * 2, stateful=False)
+    return tf.reshape(loss, []), lambda upstream: (upstream * tf.reshape(gradient, tf.shape(scores)), None, None)
 
 
 def losses(weights: Weights, batch: Batch, seed: tf.Tensor, *, settings: Settings) -> tuple[tf.Tensor, tf.Tensor]:
@@ -40,7 +40,7 @@ def losses(weights: Weights, batch: Batch, seed: tf.Tensor, *, settings: Setting
     return _crf_loss(scores, batch.lengths, batch.cells), guessing_loss(weights, layers[0], batch.word_classes)
 
 
-class Learner:
+class Trainer:
     """Holds the weights and Adam's moments; `state` is the weights alone, or what `state()` returned."""
 
     def __init__(self, state: Mapping[str, np.ndarray], settings: Settings) -> None:
@@ -57,6 +57,9 @@ class Learner:
 
     def weights(self) -> dict[str, np.ndarray]:
         return {name: variable.numpy() for name, variable in self._weights.items()}
+
+    def parsing_weights(self) -> dict[str, np.ndarray]:
+        return {name: array.astype(np.float16) for name, array in self.weights().items() if name not in TRAINING_ONLY}
 
     def state(self) -> dict[str, np.ndarray]:
         return self.weights() | {name: variable.numpy() for name, variable in self._moments.items()}
