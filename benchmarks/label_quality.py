@@ -20,7 +20,7 @@ from sst_toolkit import SST, Scheme
 from sst_toolkit.formats.release import read_raw_scores
 from sst_toolkit.io.tables import read_table
 from sst_toolkit.votes.aggregation import Judgements
-from sst_toolkit.votes.ledger import occurrence_numbers
+from sst_toolkit.votes.hashing import occurrence_numbers
 
 DYNASENT = Scheme.categories(["positive", "negative", "neutral", "mixed"])
 EMOBANK = Scheme.slider(["negative", "neutral", "positive"], ticks=9)

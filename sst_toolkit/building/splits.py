@@ -9,7 +9,7 @@ from numpy.typing import ArrayLike, NDArray
 from sst_toolkit.arrays import Keys
 from sst_toolkit.errors import SstError, excerpt
 from sst_toolkit.trees.phrases import text_keys
-from sst_toolkit.votes.ledger import mix
+from sst_toolkit.votes.hashing import hash_keys
 
 MAX_FOLDS = 1000
 _SHARE = re.compile(r"\d{1,3}(?:\.\d{1,9})?|\.\d{1,9}")
@@ -37,7 +37,7 @@ def assign_parts(groups: Keys, labels: ArrayLike, shares: Sequence[float], seed:
     keys, first, group_of, sizes = np.unique(groups, return_index=True, return_inverse=True, return_counts=True)
     strata = np.unique(np.asarray(labels)[first], return_inverse=True)[1]
     # Hashing instead of shuffling makes the result independent of NumPy's version and of the order of the rows.
-    draw = mix(keys, seed % 2**64)
+    draw = hash_keys(keys, seed % 2**64)
     order = np.lexsort((draw, strata))
     totals = np.bincount(strata, sizes)
     # Spacing every label's groups evenly from 0 to 1 and merging them makes any stretch of the result stratified.

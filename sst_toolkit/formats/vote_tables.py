@@ -15,8 +15,9 @@ from sst_toolkit.scheme import Scheme
 from sst_toolkit.treebank.editing import VoteRecord
 from sst_toolkit.trees.escapes import NO_BREAK_SPACE, unescape
 from sst_toolkit.trees.phrases import PHRASE_ID, parse_ids, text_keys
+from sst_toolkit.votes.hashing import hash_keys, occurrence_numbers
 from sst_toolkit.votes.identity import Unnamed, find_renamed, identify_unnamed, refuse_lost_pseudonyms
-from sst_toolkit.votes.ledger import make_votes, mix, occurrence_numbers
+from sst_toolkit.votes.ledger import make_votes
 
 ID_COLUMNS = ("phrase_id",)
 PHRASE_COLUMNS = ("phrase", "text")
@@ -86,9 +87,9 @@ def add_votes(
     keep = np.ones(len(phrases), bool)
     if is_named.any():
         assignments[is_named] = text_keys(filter(None, workers))
-        slots = mix(assignments, phrases)
-        keep = ~is_named | (occurrence_numbers(mix(slots, values)) == 0)
-        ids[keep] = mix(slots[keep], numbers := occurrence_numbers(slots[keep]))
+        slots = hash_keys(assignments, phrases)
+        keep = ~is_named | (occurrence_numbers(hash_keys(slots, values)) == 0)
+        ids[keep] = hash_keys(slots[keep], numbers := occurrence_numbers(slots[keep]))
         notes.add("rows that repeat a worker's vote, counted once", np.count_nonzero(~keep), where=place(path))
         second_votes = np.count_nonzero(numbers[is_named[keep]])
         notes.add("further votes by one worker on one phrase, all counted", second_votes, where=place(path))

@@ -12,7 +12,8 @@ from sst_toolkit.arrays import Ints, Keys, isin
 from sst_toolkit.errors import SstError
 from sst_toolkit.io.files import StrPath
 from sst_toolkit.trees.phrases import distinct, parse_ids
-from sst_toolkit.votes.ledger import Ledger, mix, occurrence_numbers
+from sst_toolkit.votes.hashing import hash_keys, occurrence_numbers
+from sst_toolkit.votes.ledger import Ledger
 
 # Shares of the phrases in common on which two tables agree. Independent judges seldom reach the upper one.
 SURELY_NEW_BELOW = 0.5
@@ -42,8 +43,8 @@ def identify_unnamed(
     A table is a later version of a stored batch if the two agree on nearly all phrases that they share. They agree
     on a phrase if one's votes are among the other's.
     """
-    answers = mix(phrases, values)
-    batch = mix(answers.sum(), len(answers))[0]
+    answers = hash_keys(phrases, values)
+    batch = hash_keys(answers.sum(), len(answers))[0]
     stored = ledger.votes.filter(ledger.votes["worker"].is_null())
     stored = stored.filter(stored["assignment"].is_valid())
     batches = arrays.to_numpy(stored["assignment"])
@@ -62,14 +63,14 @@ def identify_unnamed(
         if batch in earlier:
             return _match_ids(phrases, values, earlier[batch], ledger.withdrawn, batch), batch
     while batch in batches:
-        batch = mix(batch)[0]
-    return mix(batch, phrases, occurrence_numbers(phrases)), batch
+        batch = hash_keys(batch)[0]
+    return hash_keys(batch, phrases, occurrence_numbers(phrases)), batch
 
 
 def numbered(phrases: Keys, values: Ints) -> Keys:
     """A key for each vote that is the same in any order of the rows."""
-    answers = mix(phrases, values)
-    return mix(answers, occurrence_numbers(answers))
+    answers = hash_keys(phrases, values)
+    return hash_keys(answers, occurrence_numbers(answers))
 
 
 def _agreement(phrases: Keys, values: Ints, stored: pa.Table) -> tuple[float, int]:
@@ -106,7 +107,7 @@ def _match_ids(phrases: Keys, values: Ints, stored: pa.Table, withdrawn: pa.Tabl
             added.append(row)
             numbers.append(taken[phrase])
             taken[phrase] += 1
-    ids[added] = mix(batch, phrases[added], numbers)
+    ids[added] = hash_keys(batch, phrases[added], numbers)
     return ids
 
 
@@ -140,16 +141,16 @@ def find_renamed(incoming: pa.Table, ledger: Ledger) -> list[tuple[str, str]]:
     if not len(old) or not len(new):
         return []
     old_answers, new_answers = (
-        mix(parse_ids(rows["phrase_id"]), arrays.to_numpy(rows["value"])) for rows in (old, new)
+        hash_keys(parse_ids(rows["phrase_id"]), arrays.to_numpy(rows["value"])) for rows in (old, new)
     )
     (old_names, old_worker), (new_names, new_worker) = _number_workers(old), _number_workers(new)
-    signed = np.sort(mix(new_answers, new_worker))
+    signed = np.sort(hash_keys(new_answers, new_worker))
     repeated = np.bincount(old_worker, isin(old_answers, new_answers))
     pairs = []
     for worker in np.flatnonzero((repeated == np.bincount(old_worker)) & (repeated >= TELLING_VOTES)):
         answers = old_answers[old_worker == worker]
         for other in new_worker[new_answers == answers[0]]:
-            if (arrays.find(signed, mix(answers, other)) >= 0).all():
+            if (arrays.find(signed, hash_keys(answers, other)) >= 0).all():
                 pairs.append((new_names[other], old_names[worker]))
                 break
     return pairs

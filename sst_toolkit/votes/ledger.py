@@ -12,28 +12,10 @@ from sst_toolkit.arrays import Keys, Mask, isin
 from sst_toolkit.progress import Notes
 from sst_toolkit.treebank.schema import SCHEMAS, columns_of, empty_table, make_table
 from sst_toolkit.trees.phrases import format_ids
+from sst_toolkit.votes.hashing import hash_keys, occurrence_numbers
 
 REJECTED = "rejected"
 REPLACED = "replaced"
-
-
-def mix(*parts: ArrayLike) -> Keys:
-    """Hash whole numbers together, element by element, with SplitMix64. Stored ids rest on it: it cannot change."""
-    state = np.zeros(1, np.uint64)
-    for part in parts:
-        state = (state ^ np.asarray(part).astype(np.uint64)) + np.uint64(0x9E3779B97F4A7C15)
-        state = (state ^ (state >> np.uint64(30))) * np.uint64(0xBF58476D1CE4E5B9)
-        state = (state ^ (state >> np.uint64(27))) * np.uint64(0x94D049BB133111EB)
-        state ^= state >> np.uint64(31)
-    return state
-
-
-def occurrence_numbers(keys: Keys) -> arrays.Ints:
-    """For each key, how many equal ones come before it."""
-    order = np.argsort(keys, kind="stable")
-    numbers = np.empty(len(keys), np.int64)
-    numbers[order] = np.arange(len(keys)) - np.searchsorted(keys[order], keys[order])
-    return numbers
 
 
 def make_votes(
@@ -150,7 +132,7 @@ def _ids(votes: pa.Table) -> Keys:
 
 def answer_keys(votes: pa.Table) -> Keys:
     """A key for each vote that changes when its value does."""
-    return mix(_ids(votes), arrays.to_numpy(votes["value"]))
+    return hash_keys(_ids(votes), arrays.to_numpy(votes["value"]))
 
 
 def _where(votes: pa.Table, chosen: Mask) -> pa.Table:

@@ -29,8 +29,9 @@ from sst_toolkit.progress import Notes, Progress, silent
 from sst_toolkit.treebank.editing import Edit, edit_treebank
 from sst_toolkit.treebank.reader import Treebank
 from sst_toolkit.trees.phrases import distinct, parse_ids, text_keys
+from sst_toolkit.votes.hashing import hash_keys, occurrence_numbers
 from sst_toolkit.votes.identity import Unnamed
-from sst_toolkit.votes.ledger import answer_keys, mix, occurrence_numbers
+from sst_toolkit.votes.ledger import answer_keys
 
 _COLUMNS = (*VOTE_COLUMNS, *mturk.COLUMNS, *label_studio.COLUMNS)
 # Few enough for a batch's cells to stay in the processor's cache.
@@ -177,7 +178,7 @@ def _add_sheet(filled: sheet.Sheet, change: _Change, worker: str, choice: Unname
         stored = np.sort(_judged(edit.ledger.votes))
         fresh = named.copy()
         if edit.ledger.votes["worker"].null_count:
-            judged = mix(text_keys(name or "" for name in edit.workers.pseudonyms(names)), filled.phrases[named])
+            judged = hash_keys(text_keys(name or "" for name in edit.workers.pseudonyms(names)), filled.phrases[named])
             fresh[named] = arrays.find(stored, judged) < 0
         renamed = withdraw_renamed(filled, fresh, edit.ledger, change.jobs, choice, path)
         notes.add("unnamed votes replaced by the same ones with names", renamed, where=place(path))
@@ -190,7 +191,7 @@ def _judged(votes: pa.Table) -> Keys:
     """A key for each vote's worker and phrase."""
     workers = arrays.whole(votes["worker"]).dictionary_encode(null_encoding="encode")
     keys = text_keys(name or "" for name in workers.dictionary.to_pylist())
-    return mix(keys[to_numpy(workers.indices)], parse_ids(votes["phrase_id"]))
+    return hash_keys(keys[to_numpy(workers.indices)], parse_ids(votes["phrase_id"]))
 
 
 def _mark_checks(votes: pa.Table, jobs: JobRecords) -> pa.Table:
@@ -208,7 +209,9 @@ def _mark_checks(votes: pa.Table, jobs: JobRecords) -> pa.Table:
 def _note_second_votes(votes: pa.Table, added: arrays.Mask, notes: Notes) -> None:
     """Report a worker who answers one phrase in two assignments. Both votes were paid for, and both are kept."""
     judged = _judged(votes)
-    is_second = (occurrence_numbers(judged) > 0) & (occurrence_numbers(mix(judged, to_numpy(votes["assignment"]))) == 0)
+    is_second = (occurrence_numbers(judged) > 0) & (
+        occurrence_numbers(hash_keys(judged, to_numpy(votes["assignment"]))) == 0
+    )
     rows = np.flatnonzero(is_second & added & to_numpy(votes["worker"].is_valid()) & to_numpy(votes["gold"].is_null()))
     if len(rows):
         where = f"{votes['worker'][rows[0]]} on {votes['phrase_id'][rows[0]]}"

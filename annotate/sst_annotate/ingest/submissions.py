@@ -19,7 +19,8 @@ from sst_toolkit.progress import Notes
 from sst_toolkit.scheme import Scheme
 from sst_toolkit.treebank.editing import VoteRecord
 from sst_toolkit.trees.phrases import PHRASE_ID, parse_ids, text_keys
-from sst_toolkit.votes.ledger import make_votes, mix, occurrence_numbers
+from sst_toolkit.votes.hashing import hash_keys, occurrence_numbers
+from sst_toolkit.votes.ledger import make_votes
 
 
 @dataclass(frozen=True)
@@ -122,7 +123,7 @@ class SubmissionImport:
                 raise table.error(rows[stray], f"the treebank has no phrase {excerpt(ids[stray])}", UNKNOWN_HINT)
         assignments = self._keys(submissions)[owner]
         # Numbered within a row of the file, so that a row that comes twice gives the same ids.
-        repeats = occurrence_numbers(mix(owner, phrases))
+        repeats = occurrence_numbers(hash_keys(owner, phrases))
         workers = self.record.workers.pseudonyms(submission.worker for submission in submissions)
         seconds = [
             s.seconds / size if s.seconds is not None and size else None
@@ -131,7 +132,7 @@ class SubmissionImport:
         return make_votes(
             phrases,
             values,
-            vote_ids=mix(assignments, phrases, repeats),
+            vote_ids=hash_keys(assignments, phrases, repeats),
             source=self.platform,
             workers=[workers[index] for index in owner.tolist()],
             assignments=assignments,

@@ -15,6 +15,7 @@ from sst_toolkit.arrays import Ints, Keys, Mask, isin, to_arrow, to_numpy
 from sst_toolkit.errors import SstError
 from sst_toolkit.io.files import StrPath
 from sst_toolkit.trees.phrases import distinct, parse_ids
+from sst_toolkit.votes.hashing import hash_keys, occurrence_numbers
 from sst_toolkit.votes.identity import (
     SURELY_NEW_BELOW,
     TELLING_VOTES,
@@ -23,7 +24,7 @@ from sst_toolkit.votes.identity import (
     is_surely_revised,
     numbered,
 )
-from sst_toolkit.votes.ledger import REPLACED, Ledger, make_votes, mix, occurrence_numbers
+from sst_toolkit.votes.ledger import REPLACED, Ledger, make_votes
 
 SOURCE = "table"
 _NEARLY_ALL = 0.9
@@ -47,16 +48,16 @@ def unnamed_votes(
         for batch in table_batches(candidates)
     }
     # A place is a phrase's first, second or third row.
-    places = mix(sheet.asked, occurrence_numbers(sheet.asked))
+    places = hash_keys(sheet.asked, occurrence_numbers(sheet.asked))
     by_place = is_intact and all(
-        isin(to_numpy(votes["vote_id"]), mix(batch, places)).all() for batch, votes in earlier.items()
+        isin(to_numpy(votes["vote_id"]), hash_keys(batch, places)).all() for batch, votes in earlier.items()
     )
     if by_place and sheet.answered is not None:
         places = places[sheet.answered[chosen]]
         batch = _batch_by_place(places, values, earlier, choice, path)
         if batch is None:
             _, batch = identify_unnamed(phrases, values, ledger, Unnamed.NEW, path)
-        ids = mix(batch, places)
+        ids = hash_keys(batch, places)
     else:
         ids, batch = identify_unnamed(phrases, values, Ledger(candidates, ledger.withdrawn), choice, path)
         if batch not in earlier:
@@ -79,9 +80,9 @@ def _batch_by_place(
     """The stored copy of the sheet that this one continues: the one that it contradicts least."""
     likeness = {}
     for batch, votes in earlier.items():
-        ids, old_ids = mix(batch, places), to_numpy(votes["vote_id"])
+        ids, old_ids = hash_keys(batch, places), to_numpy(votes["vote_id"])
         common = int(np.count_nonzero(isin(ids, old_ids)))
-        equal = np.count_nonzero(isin(mix(ids, values), mix(old_ids, to_numpy(votes["value"]))))
+        equal = np.count_nonzero(isin(hash_keys(ids, values), hash_keys(old_ids, to_numpy(votes["value"]))))
         likeness[batch] = (float(equal / common) if common else _NEARLY_ALL, common)
     if not likeness:
         return None
@@ -131,8 +132,8 @@ def _refuse_nameless_copy(sheet: Sheet, votes: pa.Table, jobs: list[str], record
     """Stop at a sheet that was imported with `--worker` and comes back without."""
     named = votes.filter(to_arrow(_is_from_table(votes) & ~_is_unnamed(votes) & ~_is_foreign(votes, jobs, records)))
     _, worker = np.unique(to_numpy(named["assignment"]), return_inverse=True)
-    answers = mix(parse_ids(named["phrase_id"]), to_numpy(named["value"]))
-    equal = np.bincount(worker, isin(answers, mix(sheet.phrases, sheet.values)))
+    answers = hash_keys(parse_ids(named["phrase_id"]), to_numpy(named["value"]))
+    equal = np.bincount(worker, isin(answers, hash_keys(sheet.phrases, sheet.values)))
     if len(twins := np.flatnonzero(equal >= np.maximum(_NEARLY_ALL * np.bincount(worker), TELLING_VOTES))):
         name = named["worker"][int(np.argmax(worker == twins[0]))]
         cause = f"these votes name no worker and include those stored for {name}, so they could be doubled"

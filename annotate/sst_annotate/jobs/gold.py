@@ -15,7 +15,7 @@ from sst_toolkit.io.tables import read_table
 from sst_toolkit.scheme import Scheme
 from sst_toolkit.treebank.reader import Treebank
 from sst_toolkit.trees.phrases import parse_ids, phrase_id
-from sst_toolkit.votes.ledger import mix, occurrence_numbers
+from sst_toolkit.votes.hashing import hash_keys, occurrence_numbers
 
 _TEXT_COLUMNS = ("phrase", "text")
 _CLASS_COLUMNS = ("label", "class", "gold")
@@ -54,7 +54,7 @@ def choose_checks(bank: StrPath, selection: Selection, path: StrPath | None = No
     """
     bank = Treebank.open(bank)
     checks = _draw_checks(bank, selection) if path is None else _read_checks(path, bank.scheme)
-    lots = mix(selection.seed % 2**64, parse_ids([check.phrase_id for check in checks]))
+    lots = hash_keys(selection.seed % 2**64, parse_ids([check.phrase_id for check in checks]))
     return [checks[index] for index in np.argsort(lots)]
 
 
@@ -88,7 +88,7 @@ def _draw_checks(bank: Treebank, selection: Selection) -> list[Check]:
     if not len(rows):
         cause = "the treebank has no labels yet that could serve as gold checks"
         raise SstError(cause, path=bank.path, hint=f"Write some and pass --gold FILE. {_FILE_HINT}")
-    rows = rows[np.unique(mix(selection.seed % 2**64, keys[rows]), return_index=True)[1]]
+    rows = rows[np.unique(hash_keys(selection.seed % 2**64, keys[rows]), return_index=True)[1]]
     # A tenth at most, so that a small treebank keeps most of its phrases for the job itself.
     per_class = min(_CHECKS_PER_CLASS, 1 + len(rows) // (10 * len(bank.scheme.classes)))
     rows = np.sort(rows[occurrence_numbers(labels[rows].astype(np.uint64)) < per_class])

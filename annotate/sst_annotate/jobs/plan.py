@@ -13,7 +13,7 @@ from sst_annotate.jobs.selection import Items
 from sst_toolkit import arrays
 from sst_toolkit.scheme import Scheme
 from sst_toolkit.trees.phrases import parse_ids
-from sst_toolkit.votes.ledger import mix
+from sst_toolkit.votes.hashing import hash_keys
 
 
 @dataclass(frozen=True)
@@ -64,7 +64,9 @@ class Plan:
             return items
         # One check falls somewhere in each equal stretch, so that tasks get their share and no position is telling.
         numbers = np.arange(count)
-        places = ((numbers + mix(self.seed % 2**64, salt, numbers) / 2**64) * (len(items) / count)).astype(np.int64)
+        places = ((numbers + hash_keys(self.seed % 2**64, salt, numbers) / 2**64) * (len(items) / count)).astype(
+            np.int64
+        )
         checks = self.checks[numbers % len(self.checks)]
         return Items(
             np.insert(items.keys, places, checks.keys),

@@ -20,7 +20,7 @@ from sst_toolkit.treebank.reader import Treebank
 from sst_toolkit.trees.corpus import UNLABELLED
 from sst_toolkit.trees.phrases import format_ids, parse_ids
 from sst_toolkit.votes.aggregation import Judgements
-from sst_toolkit.votes.ledger import mix
+from sst_toolkit.votes.hashing import hash_keys
 
 MAX_JUDGES = 1_000
 _UNITS = ("phrases", "documents")
@@ -143,7 +143,7 @@ def select(bank: StrPath, selection: Selection, *, progress: Progress = silent) 
         raise SstError(f"the treebank has no {excerpt(selection.split)} split", path=bank.path, hint=hint)
     keys, wanted, votes, rows = _lacking(bank, unit, selection, progress)
     # With the votes so far in the hash, a top-up comes in another order, by which its sheet can be told apart.
-    lots = mix(selection.seed % 2**64, keys, votes)
+    lots = hash_keys(selection.seed % 2**64, keys, votes)
     order = np.argsort(lots, kind="stable")
     lots = lots[order]
     order = order[np.concatenate([[True], lots[1:] != lots[:-1]])[: len(order)]]

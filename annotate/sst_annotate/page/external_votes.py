@@ -7,7 +7,7 @@ from sst_annotate.jobs.page_store import open_store
 from sst_toolkit.arrays import Keys, to_arrow, to_numpy, whole
 from sst_toolkit.treebank.reader import Treebank
 from sst_toolkit.trees.phrases import parse_ids
-from sst_toolkit.votes.ledger import mix, occurrence_numbers
+from sst_toolkit.votes.hashing import hash_keys, occurrence_numbers
 from sst_toolkit.votes.pseudonyms import Workers
 
 
@@ -53,6 +53,6 @@ class Elsewhere:
 
     def differences(self, other: "Elsewhere") -> Keys:
         """The phrases whose counted votes are not the same in both snapshots."""
-        ours, theirs = (mix(snapshot._keys, snapshot._values) for snapshot in (self, other))
-        ours, theirs = (mix(answers, occurrence_numbers(answers)) for answers in (ours, theirs))
+        ours, theirs = (hash_keys(snapshot._keys, snapshot._values) for snapshot in (self, other))
+        ours, theirs = (hash_keys(answers, occurrence_numbers(answers)) for answers in (ours, theirs))
         return np.union1d(self._keys[~np.isin(ours, theirs)], other._keys[~np.isin(theirs, ours)])

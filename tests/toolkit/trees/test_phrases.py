@@ -5,12 +5,12 @@ import numpy as np
 from builders import random_corpus
 from sst_toolkit import list_phrases, phrase_id
 from sst_toolkit.trees.phrases import format_ids, parse_ids
-from sst_toolkit.votes.ledger import mix
+from sst_toolkit.votes.hashing import hash_keys
 
 
 def test_ids_never_change():
     assert phrase_id(["We"]) == "p09a7361e91cb073f"
-    assert mix([0]).tolist() == [0xE220A8397B1DCDAF]
+    assert hash_keys([0]).tolist() == [0xE220A8397B1DCDAF]
 
 
 def test_ids_and_keys_convert_both_ways():

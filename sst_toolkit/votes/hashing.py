@@ -1,0 +1,25 @@
+"""Ids made from other ids, for many rows at once."""
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from sst_toolkit.arrays import Ints, Keys
+
+
+def hash_keys(*parts: ArrayLike) -> Keys:
+    """Hash whole numbers together, element by element, with SplitMix64. Stored ids rest on it: it cannot change."""
+    state = np.zeros(1, np.uint64)
+    for part in parts:
+        state = (state ^ np.asarray(part).astype(np.uint64)) + np.uint64(0x9E3779B97F4A7C15)
+        state = (state ^ (state >> np.uint64(30))) * np.uint64(0xBF58476D1CE4E5B9)
+        state = (state ^ (state >> np.uint64(27))) * np.uint64(0x94D049BB133111EB)
+        state ^= state >> np.uint64(31)
+    return state
+
+
+def occurrence_numbers(keys: Keys) -> Ints:
+    """For each key, how many equal ones come before it."""
+    order = np.argsort(keys, kind="stable")
+    numbers = np.empty(len(keys), np.int64)
+    numbers[order] = np.arange(len(keys)) - np.searchsorted(keys[order], keys[order])
+    return numbers
