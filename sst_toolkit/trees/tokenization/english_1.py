@@ -1,4 +1,7 @@
-"""Raw text to sentences and tokens in SST's conventions, with NLTK's rules and none of its downloads."""
+"""The token rules of format version 1, on NLTK. They build nothing now, but find the phrases that they made.
+
+Votes were paid for under those phrases, so these rules must not change.
+"""
 
 import re
 import unicodedata
@@ -15,7 +18,6 @@ _SENTENCE_STARTERS = "a an and but he however i if in it my she that the there t
 _PARAGRAPH_BREAK = re.compile(r"\n[^\S\n]*\n|<br ?/?>", re.IGNORECASE)
 # Terminal colour codes count as space.
 _SPACES = re.compile(r"(?:\x1b\[[0-9;]{0,20}m|[\s\x00-\x20\u200b\ufeff])+")
-_ASCII_SPACES = re.compile(r"[\x00-\x20]+")
 # An ellipsis, or ! or ? inside quotes or brackets, ends a sentence only before a capital.
 _WEAK_ENDING = re.compile(r"""(?:\. ?\.|[!?]["'”’)\]])$""")
 _TYPOGRAPHY = str.maketrans(
@@ -75,7 +77,11 @@ def _word_splitter() -> Any:
     return NLTKWordTokenizer()
 
 
-def split_sentences(text: str) -> list[str]:
+def tokenize_text(text: str) -> list[str]:
+    return [token for sentence in _split_sentences(text) for token in _tokenize(sentence)]
+
+
+def _split_sentences(text: str) -> list[str]:
     """The sentences of a text, each as it was written. A blank line or `<br>` always ends one."""
     sentences = []
     for paragraph in _PARAGRAPH_BREAK.split(text):
@@ -96,12 +102,7 @@ def _continues(ending: str, piece: str) -> bool:
     return piece[0].islower() and _WEAK_ENDING.search(ending) is not None
 
 
-def tokenize(sentence: str) -> list[str]:
-    """Treebank tokens: contractions are split, and quotes become `` and ''.
-
-    >>> tokenize('It isn’t "bad" (really).')
-    ['It', 'is', "n't", '``', 'bad', "''", '(', 'really', ')', '.']
-    """
+def _tokenize(sentence: str) -> list[str]:
     text = _SPACES.sub(" ", unicodedata.normalize("NFC", unescape(sentence))).translate(_TYPOGRAPHY)
     text = _SPACED_ELLIPSIS.sub("...", _OPENING_APOSTROPHE.sub("` ", text))
     text = _direct_quotes(text)
@@ -124,8 +125,3 @@ def _direct_quotes(text: str) -> str:
         return " `` " if is_open else " '' "
 
     return re.sub('"', direct, text)
-
-
-def split_tokens(line: str) -> list[str]:
-    """The tokens of a line that is already tokenised. PTB escapes are undone, and a no-break space is no boundary."""
-    return [unescape(token) for token in _ASCII_SPACES.split(line.strip()) if token]
