@@ -52,7 +52,7 @@ def test_every_command_and_page_is_listed():
     assert all(f"docs/{page.name}" in PAGES[0].read_text("utf-8") for page in PAGES[1:])
 
 
-@pytest.mark.parametrize("module", ["ptb", "phrases", "tokenization"])
+@pytest.mark.parametrize("module", ["ptb", "phrases", "tokenization.tokenizer", "tokenization.detokenizer"])
 def test_examples_in_docstrings(module):
     failed, attempted = doctest.testmod(importlib.import_module(f"sst_toolkit.trees.{module}"))
     assert attempted and not failed
