@@ -38,8 +38,9 @@ def choose_scheme(old: Treebank | None, documents: Sequence[Document], vote_colu
 def carry_over(card: Card, old: Treebank | None) -> Card:
     """The new card, with the old one's aggregation method, exclusions and additions by the owner."""
     if old is None:
-        return card
-    card = replace(card, owner_fields=old.card.owner_fields, owner_text=old.card.owner_text)
+        return card.with_new_id()
+    kept = ("id", "register", "owner_yaml", "owner_text", "last_numbers", "removals")
+    card = replace(card, **{name: getattr(old.card, name) for name in kept})
     if not _has_votes(old):
         return card
     if not _means_the_same(old.scheme, card.scheme):

@@ -20,7 +20,7 @@ _Create = Callable[[str], IO[bytes]]
 _PTB_NAMES = {"train": "train.txt", "validation": "dev.txt", "test": "test.txt"}
 _BATCH_ROWS = 2000
 # These do not fit a spreadsheet's cells, and `ptb` says the same.
-_NOT_IN_CSV = ("tokens", "node_start", "node_end", "node_label", "node_distribution", "node_source_label")
+_NOT_IN_CSV = frozenset(SCHEMAS["sentences"].names) - {"id", "text", "label", "ptb", "document_id", "fold"}
 # A spreadsheet would round 64-bit numbers, and so would many JSON readers.
 _HASH_COLUMNS = ("vote_id", "assignment")
 

@@ -1,7 +1,10 @@
 """The dataset card: the one file that says which shards make up a treebank, and how they were labelled."""
 
+import hashlib
+import json
 import re
-from dataclasses import asdict, dataclass, field
+from collections.abc import Callable
+from dataclasses import asdict, dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
@@ -10,13 +13,14 @@ import yaml
 
 from sst_toolkit.errors import SstError
 from sst_toolkit.io.files import read_lines
+from sst_toolkit.io.versions import check_version
 from sst_toolkit.scheme import Scheme
+from sst_toolkit.treebank.owner_text import OWN_KEY, owner_yaml, public_name
 from sst_toolkit.treebank.schema import BINARY_CLASSES, CARD_NAME, CLASS_COLUMNS, FORMAT_VERSION, SCHEMAS, SPLITS
 from sst_toolkit.votes.aggregation import Aggregation
 
 SHARD_PATH = re.compile(r"data/[a-z_]+/[a-z]+-\d{5,}-(?P<digest>[0-9a-f]{16})\.parquet")
-_OUR_KEY = "sst_toolkit"
-_OUR_KEYS = (_OUR_KEY, "configs", "dataset_info")
+_DEFAULT_YAML = "task_categories: [text-classification]\ntags: [sentiment-analysis, treebank]\n"
 _FRONT_MATTER = re.compile(r"\s*---[ \t]*\n(.*?\n)---[ \t]*(?:\n|$)(.*)", re.DOTALL)
 _OWNER_MARK = "<!-- Write below this line. The text above it is rewritten whenever the treebank changes. -->"
 _DTYPES = {"float": "float32", "double": "float64"}
@@ -24,6 +28,15 @@ _Dumper = getattr(yaml, "CSafeDumper", yaml.SafeDumper)
 _Loader = getattr(yaml, "CSafeLoader", yaml.SafeLoader)
 # The C loader recurses without a check, so very deep nesting would crash it.
 _MAX_COLLECTIONS = 5000
+_OPTIONAL: dict[str, Callable[[Any], Any]] = {
+    "register": str,
+    "language": str,
+    "token_rules": lambda names: [str(name) for name in names],
+    "parser": str,
+    "last_numbers": lambda numbers: {str(prefix): int(number) for prefix, number in numbers.items()},
+    "removals": int,
+    "model_share": lambda shares: {str(unit): [int(some), int(total)] for unit, (some, total) in shares.items()},
+}
 
 
 @dataclass(frozen=True)
@@ -32,6 +45,11 @@ class Shard:
     split: str
     path: str
     rows: int
+
+    @property
+    def number(self) -> int:
+        """Its place among the shards of its config and split."""
+        return int(self.path.split("-")[1])
 
 
 @dataclass(frozen=True)
@@ -42,8 +60,16 @@ class Card:
         sources: The name and SHA-256 of each file that the trees and texts came from.
         settings: The options of the build that shaped the data.
         notes: How often the build skipped or changed something, by reason.
-        owner_fields: YAML that the owner added, such as a licence.
+        owner_yaml: The rest of the front matter as the owner typed it, such as a licence.
         owner_text: Markdown that the owner added.
+        id: The treebank's identity.
+        register: Tells apart treebanks with one id that have since enrolled workers of their own.
+        token_rules: The rules that split its texts into tokens, in order of first use.
+        parser: What parsed its texts.
+        last_numbers: The highest number that an id with each prefix has had, so that none is given twice.
+        removals: How often texts have been removed on request.
+        model_share: The rows of `phrases` and `documents`, and the nodes, that a model labelled, and their totals.
+        version: The format in which it was read. It is always written in the newest.
     """
 
     scheme: Scheme
@@ -52,8 +78,21 @@ class Card:
     sources: list[dict[str, str]] = field(default_factory=list)
     settings: dict[str, Any] = field(default_factory=dict)
     notes: dict[str, int] = field(default_factory=dict)
-    owner_fields: dict[str, Any] = field(default_factory=dict)
+    owner_yaml: str = _DEFAULT_YAML
     owner_text: str = ""
+    id: str = ""
+    register: str = ""
+    language: str = "en"
+    token_rules: list[str] = field(default_factory=list)
+    parser: str | None = None
+    last_numbers: dict[str, int] = field(default_factory=dict)
+    removals: int = 0
+    model_share: dict[str, list[int]] = field(default_factory=dict)
+    version: int = FORMAT_VERSION
+
+    @property
+    def owner_fields(self) -> dict[str, Any]:
+        return dict(yaml.load(self.owner_yaml, _Loader) or {})
 
     @property
     def rows(self) -> dict[str, dict[str, int]]:
@@ -64,15 +103,21 @@ class Card:
             splits[shard.split] = splits.get(shard.split, 0) + shard.rows
         return rows
 
+    def shards_of(self, config: str, split: str | None = None) -> list[Shard]:
+        return [shard for shard in self.shards if shard.config == config and split in (None, shard.split)]
+
     def paths(self, config: str, split: str | None = None) -> list[str]:
-        return [shard.path for shard in self.shards if shard.config == config and split in (None, shard.split)]
+        return [shard.path for shard in self.shards_of(config, split)]
+
+    def with_new_id(self, *parents: str) -> "Card":
+        """Make the id from what the treebank is made of, so that the same input still gives the same bytes."""
+        digests, paths = [source["sha256"] for source in self.sources], [shard.path for shard in self.shards]
+        content = json.dumps([parents, digests, paths, self.scheme.to_json(), self.settings], default=str)
+        return replace(self, id=hashlib.sha256(content.encode()).hexdigest()[:16])
 
 
 def format_card(card: Card, description: str) -> str:
     fields = {
-        "task_categories": ["text-classification"],
-        "tags": ["sentiment-analysis", "treebank"],
-        **card.owner_fields,
         "configs": [
             {
                 "config_name": config,
@@ -83,19 +128,21 @@ def format_card(card: Card, description: str) -> str:
         ],
         # Split sizes are left out of this part, because with them `load_dataset(data_files=…)` fails.
         "dataset_info": [{"config_name": config, "features": _features(config, card.scheme)} for config in card.rows],
-        _OUR_KEY: {
+        OWN_KEY: {
             "format_version": FORMAT_VERSION,
+            "id": card.id,
             "scheme": card.scheme.to_json(),
             "aggregation": asdict(card.aggregation) | {"excluded": list(card.aggregation.excluded)},
-            "sources": card.sources,
+            "sources": [source | {"name": public_name(source["name"])} for source in card.sources],
             "settings": card.settings,
             "notes": card.notes,
+            **{name: value for name in _OPTIONAL if (value := getattr(card, name))},
             "rows": {shard.path: shard.rows for shard in card.shards},
         },
     }
     front_matter = yaml.dump(fields, Dumper=_Dumper, sort_keys=False, allow_unicode=True, default_flow_style=None)
     owner_text = f"\n{card.owner_text}\n" if card.owner_text else ""
-    return f"---\n{front_matter}---\n\n{description}\n{_OWNER_MARK}\n{owner_text}"
+    return f"---\n{card.owner_yaml}{front_matter}---\n\n{description}\n{_OWNER_MARK}\n{owner_text}"
 
 
 def _features(config: str, scheme: Scheme) -> list[dict[str, Any]]:
@@ -117,7 +164,7 @@ def _features(config: str, scheme: Scheme) -> list[dict[str, Any]]:
 def has_card(folder: Path) -> bool:
     """Whether the folder's README is a treebank's card, intact or not."""
     path = folder / CARD_NAME
-    return path.is_file() and re.search(rf"(?m)^{_OUR_KEY}:".encode(), path.read_bytes()) is not None
+    return path.is_file() and re.search(rf"(?m)^{OWN_KEY}:".encode(), path.read_bytes()) is not None
 
 
 def read_card(folder: Path) -> Card:
@@ -130,19 +177,21 @@ def read_card(folder: Path) -> Card:
         if sum(map(front_matter.count, ("[", "{", "- ", "? "))) > _MAX_COLLECTIONS:
             raise ValueError
         fields = yaml.load(front_matter, _Loader)
-        version = fields[_OUR_KEY]["format_version"]
-        if version > FORMAT_VERSION:
-            cause = f"this treebank has format version {version}, newer than the {FORMAT_VERSION} that can be read"
-            raise SstError(cause, path=folder, hint="Upgrade sst-toolkit.")
-        return _parse_fields(fields, body.partition(_OWNER_MARK)[2].strip())
+        version = check_version(fields[OWN_KEY]["format_version"], newest=FORMAT_VERSION, what="treebank", path=folder)
+        # Without the mark there is no telling what the owner wrote, so all of it is kept.
+        owner_text = body.split(_OWNER_MARK, 1)[-1].strip("\n").rstrip()
+        card = replace(_parse_fields(fields), owner_yaml=owner_yaml(front_matter), owner_text=owner_text)
+        if card.owner_fields.keys() != fields.keys() - {OWN_KEY, "configs", "dataset_info"}:
+            raise ValueError
+        return _from_version_1(card) if version == 1 else replace(card, id=str(fields[OWN_KEY]["id"]))
     except (AttributeError, LookupError, RecursionError, TypeError, ValueError, yaml.YAMLError) as error:
         line = mark.line + 2 if (mark := getattr(error, "problem_mark", None)) else None
         hint = "Undo the last edit to it, or restore it from a copy. The shards have not been touched."
         raise SstError("the treebank's card is damaged", path=path, line=line, hint=hint) from None
 
 
-def _parse_fields(fields: dict[str, Any], owner_text: str) -> Card:
-    ours = fields[_OUR_KEY]
+def _parse_fields(fields: dict[str, Any]) -> Card:
+    ours = fields[OWN_KEY]
     shards = tuple(
         Shard(config["config_name"], files["split"], path, int(ours["rows"][path]))
         for config in fields["configs"]
@@ -159,11 +208,23 @@ def _parse_fields(fields: dict[str, Any], owner_text: str) -> Card:
     method = ours["aggregation"]
     return Card(
         Scheme.from_json(ours["scheme"]),
-        Aggregation(str(method["method"]), tuple(method["excluded"]), float(method["smoothing"])),
+        Aggregation(
+            str(method["method"]),
+            tuple(method["excluded"]),
+            float(method["smoothing"]),
+            str(method["model"]) if method.get("model") else None,
+            bool(method.get("fill")),
+        ),
         shards,
         [{"name": str(source["name"]), "sha256": str(source["sha256"])} for source in ours["sources"]],
         dict(ours["settings"]),
         {str(what): int(count) for what, count in ours["notes"].items()},
-        {key: value for key, value in fields.items() if key not in _OUR_KEYS},
-        owner_text,
+        **{name: parse(ours[name]) for name, parse in _OPTIONAL.items() if name in ours},
     )
+
+
+def _from_version_1(card: Card) -> Card:
+    """Version 1 had no id, one set of token rules, and numbered the sentences of each split without gaps."""
+    rules = ["spaces" if card.settings.get("tokenized") else "english-1"] if card.paths("documents") else []
+    numbers = {f"{split}-": rows for split, rows in card.rows.get("sentences", {}).items()}
+    return replace(card.with_new_id(), version=1, token_rules=rules, last_numbers=numbers)

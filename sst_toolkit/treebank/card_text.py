@@ -4,6 +4,7 @@ import re
 
 from sst_toolkit.scheme import Scheme
 from sst_toolkit.treebank.card import Card
+from sst_toolkit.treebank.owner_text import public_name
 from sst_toolkit.treebank.schema import SPLITS
 
 _ROW_MEANINGS = {
@@ -14,6 +15,10 @@ _ROW_MEANINGS = {
     "votes": "one judgement; workers have pseudonyms",
     "withdrawn_votes": "a judgement that was rejected or corrected",
     "withdrawn_documents": "a text with vote counts that a rebuild left out",
+    "corrections": "a label that an expert set; it outranks the votes",
+    "tree_corrections": "a tree that an expert re-bracketed",
+    "predictions": "a model's class probabilities for a phrase or document",
+    "audit": "a phrase or document drawn at random, to measure the labels by",
 }
 
 
@@ -39,16 +44,31 @@ def describe(card: Card) -> str:
     lines += ["", "## Labels", "", *_describe_scheme(card.scheme), ""]
     lines.append(
         f"A phrase with votes is labelled by the method `{card.aggregation.method}`. Any other keeps the label that "
-        "came with the source. -1 means no label, and then the distribution is all zeros."
+        "came with the source. An expert's correction outranks both, and `origin` says which it was. "
+        "-1 means no label, and then the distribution is all zeros."
     )
+    lines += _describe_model(card)
     if card.aggregation.excluded:
         lines.append(f"The votes of {', '.join(card.aggregation.excluded)} are stored but not counted.")
     lines += ["", "## Sources", "", "| file | SHA-256 |", "|---|---|"]
-    lines += [f"| {_plain(source['name'])} | `{source['sha256']}` |" for source in card.sources]
+    lines += [f"| {_plain(public_name(source['name']))} | `{source['sha256']}` |" for source in card.sources]
     if card.notes:
         lines += ["", "| skipped or changed on the way in | count |", "|---|--:|"]
         lines += [f"| {_plain(what)} | {count:,} |" for what, count in card.notes.items()]
     return "\n".join(lines) + "\n"
+
+
+def _describe_model(card: Card) -> list[str]:
+    model = f"the model {_plain(card.aggregation.model)}" if card.aggregation.model else "a model"
+    lines = []
+    if card.aggregation.method == "informed":
+        lines.append(f"That method weighs the votes with the predictions of {model}.")
+    if card.model_share:
+        shares = [
+            f"{some:,} of {total:,} {unit} ({some / total:.1%})" for unit, (some, total) in card.model_share.items()
+        ]
+        lines.append(f"Labels with the origin `model` were made by {model} and judged by nobody: {', '.join(shares)}.")
+    return lines
 
 
 def _describe_scheme(scheme: Scheme) -> list[str]:

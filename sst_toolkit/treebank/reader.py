@@ -2,21 +2,24 @@
 
 import hashlib
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
 from typing import Self
 
 import pyarrow as pa
 import pyarrow.parquet as pq
 
-from sst_toolkit import arrays
+from sst_toolkit.arrays import Keys
 from sst_toolkit.errors import SstError
 from sst_toolkit.io.files import StrPath
 from sst_toolkit.scheme import Scheme
-from sst_toolkit.treebank.card import Card, read_card
+from sst_toolkit.treebank.card import Card, Shard, read_card
+from sst_toolkit.treebank.migration import upgrade
 from sst_toolkit.treebank.schema import SCHEMAS, empty_table
+from sst_toolkit.treebank.schema import shard_corpus as shard_corpus
 from sst_toolkit.trees.corpus import Corpus
-from sst_toolkit.trees.ptb import as_lines, parse_trees
+from sst_toolkit.votes.aggregation import Judgements
 
 _RESTORE_HINT = "Restore the file from a copy. Nothing has been changed."
 
@@ -44,6 +47,15 @@ class Treebank:
         return str(self.path)
 
     @property
+    def id(self) -> str:
+        """What the private folder, jobs and exported votes know this treebank by. It never changes."""
+        return self.card.id
+
+    @property
+    def language(self) -> str:
+        return self.card.language
+
+    @property
     def scheme(self) -> Scheme:
         return self.card.scheme
 
@@ -55,15 +67,15 @@ class Treebank:
     @property
     def fingerprint(self) -> str:
         """A hash that changes with any tree, text, label or vote."""
-        content = [*(shard.path for shard in self.card.shards), *self.scheme.classes]
+        content = [*(shard.path for shard in self.card.shards if shard.config != "audit"), *self.scheme.classes]
         return hashlib.sha256("\n".join(content).encode()).hexdigest()
 
     def shards(self, config: str, split: str | None = None, columns: Sequence[str] | None = None) -> Iterator[pa.Table]:
         """Yield a config's rows a shard at a time, for one split or for all in turn."""
         if config not in SCHEMAS:
             raise SstError(f"there is no config {config!r}", hint=f"Choose from {', '.join(SCHEMAS)}.")
-        for path in self.card.paths(config, split):
-            yield self._read_shard(path, config, columns)
+        for shard in self.card.shards_of(config, split):
+            yield self.read(shard, columns)
 
     def table(self, config: str, split: str | None = None, columns: Sequence[str] | None = None) -> pa.Table:
         """All those rows at once. A config or split that the treebank lacks gives an empty table."""
@@ -78,22 +90,25 @@ class Treebank:
             raise SstError(f"the treebank has no {split!r} split", path=self.path, hint=hint)
         return Corpus.concat([shard_corpus(shard) for shard in self.shards("sentences", split, ["ptb", "tokens"])])
 
-    def _read_shard(self, name: str, config: str, columns: Sequence[str] | None) -> pa.Table:
-        path = self.path / name
+    def read(self, shard: Shard, columns: Sequence[str] | None = None) -> pa.Table:
+        """The rows of one of the card's shards, with today's columns whichever version wrote it."""
+        path, schema = self.path / shard.path, SCHEMAS[shard.config]
         try:
             content = path.read_bytes()
         except FileNotFoundError:
             if read_card(self.path).shards != self.card.shards:
                 raise SstError("the treebank changed while it was read", path=self.path, hint="Try again.") from None
             raise SstError("this shard is missing", path=path, hint=_RESTORE_HINT) from None
-        if not name.endswith(f"-{shard_digest(content)}.parquet"):
+        if not shard.path.endswith(f"-{shard_digest(content)}.parquet"):
             raise SstError("this shard is damaged: it does not match its hash", path=path, hint=_RESTORE_HINT)
-        names = list(columns or SCHEMAS[config].names)
-        table = pq.ParquetFile(pa.BufferReader(content)).read(names)
-        return table.cast(pa.schema([SCHEMAS[config].field(name) for name in names]))
+        names, file = list(columns or schema.names), pq.ParquetFile(pa.BufferReader(content))
+        if set(names) <= set(file.schema_arrow.names):
+            table = file.read(names)
+        else:
+            table = upgrade(file.read(), shard.config, names, lambda: self._voted_keys).select(names)
+        return table.cast(pa.schema([schema.field(name) for name in names]))
 
-
-def shard_corpus(sentences: pa.Table) -> Corpus:
-    """The trees in rows of the `sentences` config, from their `ptb` and `tokens`."""
-    corpus = parse_trees(as_lines(sentences["ptb"]).decode())
-    return replace(corpus, tokens=arrays.whole(sentences["tokens"]).flatten().cast(pa.large_string()))
+    @cached_property
+    def _voted_keys(self) -> Keys:
+        votes = self.table("votes", columns=["phrase_id", "worker", "value", "gold"])
+        return Judgements.from_votes(votes, excluded=self.card.aggregation.excluded).keys

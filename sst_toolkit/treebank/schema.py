@@ -1,8 +1,16 @@
-"""The configs of a treebank folder and their columns: format version 1."""
+"""The configs of a treebank folder and their columns: format version 2."""
 
+from dataclasses import replace
+from enum import IntEnum
+
+import numpy as np
 import pyarrow as pa
 
-FORMAT_VERSION = 1
+from sst_toolkit import arrays
+from sst_toolkit.trees.corpus import Corpus
+from sst_toolkit.trees.ptb import as_lines, parse_trees
+
+FORMAT_VERSION = 2
 SPLITS = ("train", "validation", "test")
 CARD_NAME = "README.md"
 DATA_FOLDER = "data"
@@ -31,6 +39,8 @@ _DOCUMENT = pa.schema(
         ("source_label", pa.int16()),
         ("source_counts", pa.list_(pa.int64())),
         ("fold", pa.int16()),
+        ("origin", pa.string()),
+        ("confidence", pa.float32()),
     ]
 )
 
@@ -49,6 +59,9 @@ SCHEMAS = {
             ("node_source_label", pa.list_(pa.int16())),
             ("document_id", pa.string()),
             ("fold", pa.int16()),
+            ("node_origin", pa.list_(pa.string())),
+            ("token_start", pa.list_(pa.int32())),
+            ("token_end", pa.list_(pa.int32())),
         ]
     ),
     "phrases": pa.schema(
@@ -65,6 +78,7 @@ SCHEMAS = {
             ("source_label", pa.int16()),
             ("source_score", pa.float64()),
             ("conflict", pa.bool_()),
+            ("confidence", pa.float32()),
         ]
     ),
     "binary": pa.schema([("id", pa.string()), ("text", pa.string()), ("label", pa.int16())]),
@@ -72,9 +86,40 @@ SCHEMAS = {
     "votes": pa.schema(_VOTE),
     "withdrawn_votes": pa.schema([*_VOTE, ("reason", pa.string())]),
     "withdrawn_documents": _DOCUMENT,
+    "corrections": pa.schema([("phrase_id", pa.string()), ("text", pa.string()), ("label", pa.int16())]),
+    "tree_corrections": pa.schema(
+        [
+            ("id", pa.string()),
+            ("phrase_id", pa.string()),
+            ("ptb", pa.string()),
+            ("source_ptb", pa.string()),
+            ("source_scores", _DISTRIBUTION),
+        ]
+    ),
+    "predictions": pa.schema(
+        [("phrase_id", pa.string()), ("probabilities", pa.list_(pa.float32())), ("seen", pa.bool_())]
+    ),
+    "audit": pa.schema([("phrase_id", pa.string())]),
 }
+LABELLED_CONFIGS = ("sentences", "phrases", "documents")
 CLASS_COLUMNS = frozenset(["label", "node_label", "source_label", "node_source_label"])
 BINARY_CLASSES = ("negative", "positive")
+
+
+class Origin(IntEnum):
+    """Where a label came from, in rising order of trust."""
+
+    NONE = 0
+    MODEL = 1
+    SOURCE = 2
+    VOTES = 3
+    CORRECTION = 4
+
+
+def origin_names(origins: np.ndarray) -> pa.Array:
+    """The cells of an `origin` column."""
+    names = arrays.strings(origin.name.lower() for origin in Origin).cast(pa.string())
+    return names.take(arrays.to_arrow(origins, valid=origins != Origin.NONE))
 
 
 def empty_table(config: str) -> pa.Table:
@@ -82,10 +127,23 @@ def empty_table(config: str) -> pa.Table:
 
 
 def make_table(config: str, columns: dict[str, pa.Array | pa.ChunkedArray]) -> pa.Table:
-    """A config's table from at least its columns, cast to its types."""
+    """A config's table from at least its columns, cast to its types. Token offsets may be left out."""
     schema = SCHEMAS[config]
+    if config == "sentences":
+        columns = dict.fromkeys(["token_start", "token_end"], pa.nulls(len(columns["id"]))) | columns
     return pa.Table.from_arrays([columns[field.name].cast(field.type) for field in schema], schema=schema)
 
 
 def columns_of(table: pa.Table) -> dict[str, pa.ChunkedArray]:
     return dict(zip(table.column_names, table.columns, strict=True))
+
+
+def shard_corpus(sentences: pa.Table) -> Corpus:
+    """The trees in rows of the `sentences` config, from their `ptb` and `tokens`."""
+    corpus = parse_trees(as_lines(sentences["ptb"]).decode())
+    return replace(corpus, tokens=arrays.whole(sentences["tokens"]).flatten().cast(pa.large_string()))
+
+
+def source_corpus(sentences: pa.Table) -> Corpus:
+    """The same trees with the labels that came with them."""
+    return shard_corpus(sentences).with_labels(arrays.to_numpy(sentences["node_source_label"]))

@@ -1,7 +1,7 @@
 """From votes to labels: the interface of aggregation methods, and the two that are the defaults."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Self
 
 import numpy as np
@@ -13,6 +13,7 @@ from sst_toolkit.arrays import Keys
 from sst_toolkit.errors import SstError
 from sst_toolkit.scheme import Scheme
 from sst_toolkit.trees.phrases import parse_ids
+from sst_toolkit.votes.predictions import Predictions
 
 
 @dataclass(frozen=True)
@@ -22,15 +23,24 @@ class Aggregation:
     Attributes:
         excluded: Pseudonyms whose votes are stored but not counted.
         smoothing: What is added to each count in a document's distribution.
+        model: The name of the model whose predictions are stored.
+        fill: Whether those predictions label what has no other label.
     """
 
     method: str
     excluded: tuple[str, ...] = ()
     smoothing: float = 0.0
+    model: str | None = None
+    fill: bool = False
 
     @classmethod
     def default(cls, scheme: Scheme) -> Self:
         return cls("mean" if scheme.is_slider else "majority")
+
+    def without_model(self, scheme: Scheme) -> Self:
+        """The nearest method in which no model has a say."""
+        method = self.default(scheme).method if self.method == "informed" else self.method
+        return replace(self, method=method, model=None, fill=False)
 
 
 @dataclass(frozen=True)
@@ -43,6 +53,7 @@ class Judgements:
         item: Each vote's index into `keys`.
         worker: Each vote's index into `workers`, or -1 if it names none.
         value: Each vote's slider position or category.
+        predictions: What a model makes of these items and others, if the treebank stores that.
     """
 
     keys: Keys
@@ -50,9 +61,12 @@ class Judgements:
     item: NDArray[np.int64]
     worker: NDArray[np.int64]
     value: NDArray[np.int64]
+    predictions: Predictions | None = None
 
     @classmethod
-    def from_votes(cls, votes: pa.Table, *, excluded: tuple[str, ...] = ()) -> Self:
+    def from_votes(
+        cls, votes: pa.Table, *, excluded: tuple[str, ...] = (), predictions: Predictions | None = None
+    ) -> Self:
         """Take rows of the `votes` config, less answers to gold checks and excluded workers."""
         encoded = arrays.whole(votes["worker"]).dictionary_encode()
         workers = encoded.dictionary.to_pylist()
@@ -62,7 +76,8 @@ class Judgements:
             worker, [index for index, name in enumerate(workers) if name in excluded]
         )
         keys, item = np.unique(parse_ids(votes["phrase_id"])[counted], return_inverse=True)
-        return cls(keys, workers, item, worker[counted], arrays.to_numpy(votes["value"])[counted].astype(np.int64))
+        values = arrays.to_numpy(votes["value"])[counted].astype(np.int64)
+        return cls(keys, workers, item, worker[counted], values, predictions)
 
     def class_counts(self, scheme: Scheme) -> NDArray[np.int64]:
         """How many single votes of each item fall in each class: [items, classes]."""
@@ -79,11 +94,13 @@ class Estimates:
         label: [items]
         distribution: [items, classes]
         score: [items], from 0 to 1, for sliders only.
+        confidence: [items], the probability that the label is right, if the method knows it.
     """
 
     label: NDArray[np.int16]
     distribution: NDArray[np.float64]
     score: NDArray[np.float64] | None = None
+    confidence: NDArray[np.float64] | None = None
 
 
 Aggregator = Callable[[Judgements, Scheme, str], Estimates]

@@ -1,0 +1,1 @@
+"""Changing a stored treebank without building it again."""
