@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING
 from sst_toolkit.lazy import lazy_attributes
 
 if TYPE_CHECKING:
-    from sst_toolkit.building.pipeline import build_treebank
+    from sst_toolkit.building.pipeline import build_treebank, preview_treebank
     from sst_toolkit.errors import SstError
     from sst_toolkit.formats.export import export_treebank
     from sst_toolkit.formats.fetch import fetch_sst
@@ -35,6 +35,7 @@ __all__ = [
     "list_phrases",
     "parse_trees",
     "phrase_id",
+    "preview_treebank",
     "read_trees",
     "to_nltk",
     "write_report",
@@ -45,7 +46,7 @@ if not TYPE_CHECKING:
     __getattr__ = lazy_attributes(
         __name__,
         {
-            "building.pipeline": ["build_treebank"],
+            "building.pipeline": ["build_treebank", "preview_treebank"],
             "trees.corpus": ["Corpus"],
             "report.drawing": ["draw"],
             "errors": ["SstError"],

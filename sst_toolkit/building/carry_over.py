@@ -1,17 +1,13 @@
 """What a build over an existing treebank must keep: its votes, their meaning, and the owner's choices."""
 
-from collections.abc import Sequence
 from dataclasses import replace
 
 import pyarrow as pa
 
 from sst_toolkit import arrays
 from sst_toolkit.arrays import Keys
-from sst_toolkit.building.document_labels import CellReader, infer_scheme
-from sst_toolkit.building.documents import Document
 from sst_toolkit.errors import SstError
-from sst_toolkit.progress import Notes
-from sst_toolkit.scheme import SST, Scheme
+from sst_toolkit.scheme import Scheme
 from sst_toolkit.treebank.card import Card
 from sst_toolkit.treebank.reader import Treebank
 from sst_toolkit.trees.phrases import parse_ids
@@ -21,18 +17,9 @@ def _has_votes(bank: Treebank) -> bool:
     return bool(bank.card.paths("votes") or bank.card.paths("withdrawn_votes"))
 
 
-def choose_scheme(old: Treebank | None, documents: Sequence[Document], vote_columns: Sequence[str]) -> Scheme:
-    """The scheme when none is given: that of the stored votes, else one made from the texts' labels, else SST's."""
-    if old is None or not _has_votes(old):
-        return infer_scheme(documents, vote_columns) or SST
-    cells = CellReader(old.scheme, Notes())
-    try:
-        for document in filter(lambda document: document.text, documents):
-            cells.label(document.label)
-    except SstError as error:
-        hint = f"Those are the classes of the votes stored in {old.path}. For others, build into a new folder."
-        raise SstError(error.cause, path=error.path, line=error.line, hint=hint) from None
-    return old.scheme
+def stored_scheme(old: Treebank | None) -> Scheme | None:
+    """The scheme that holds when none is given: that of the stored votes."""
+    return old.scheme if old and _has_votes(old) else None
 
 
 def carry_over(card: Card, old: Treebank | None) -> Card:

@@ -3,9 +3,12 @@
 import re
 from collections import Counter
 from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cache, partial
 
-from sst_toolkit.building.documents import Cell, Document
 from sst_toolkit.errors import SstError, excerpt, place
+from sst_toolkit.formats.options import ReadingOptions
+from sst_toolkit.formats.records import Cell, Document
 from sst_toolkit.io.names import name_key
 from sst_toolkit.io.numbers import whole_number
 from sst_toolkit.limits import MAX_CLASSES
@@ -18,13 +21,67 @@ _NUMBER = re.compile(r"[+-]?[0-9]*[.,]?[0-9]+")
 _CELL_ERROR = re.compile(r"#[A-Z/0]+[!?]")
 
 
-def infer_scheme(documents: Sequence[Document], vote_columns: Sequence[str]) -> Scheme | None:
+@dataclass(slots=True)
+class LabelledDocument:
+    """A document with its label and votes under the scheme.
+
+    Attributes:
+        label: The source's label, or the class with the most `counts`.
+        counts: The votes for each class that are stored only as counts.
+        votes: The votes for the ledger: those that name a worker, and all on a slider.
+        all_counts: Both kinds together. Rejected votes are not among them.
+        top_label: The class by which splits are stratified.
+        is_kept: It has enough votes. Those of a text that has not are stored all the same.
+    """
+
+    document: Document
+    label: int
+    counts: list[int]
+    votes: list[tuple[int, Cell]]
+    all_counts: list[int]
+    top_label: int
+    is_kept: bool
+
+
+def label_documents(
+    documents: Sequence[Document], scheme: Scheme, options: ReadingOptions, min_votes: int, notes: Notes
+) -> list[LabelledDocument]:
+    """Read the labels and votes of the documents that have a text."""
+    cells, classes_of = CellReader(scheme, notes), cache(partial(count_column_classes, scheme))
+    class_of_vote = cache(lambda value: int(scheme.vote_classes(value)))
+    labelled = []
+    for document in documents:
+        if not document.text:
+            notes.add("rows with no text skipped", where=document.place)
+            continue
+        counts, votes = [0] * len(scheme.classes), []
+        if document.counts:
+            for label, count in zip(classes_of(tuple(document.counts)), document.counts.values(), strict=True):
+                counts[label] = count
+        all_counts = counts.copy()
+        for value, cell in cells.votes(document.votes):
+            all_counts[class_of_vote(value)] += not cell.rejected
+            if cell.worker.strip() or scheme.is_slider or cell.rejected:
+                votes.append((value, cell))
+            else:
+                counts[class_of_vote(value)] += 1
+        label, is_kept = UNLABELLED, sum(all_counts) >= min_votes
+        if is_kept:
+            label = counts.index(max(counts)) if any(counts) else cells.label(document.label)
+        else:
+            notes.add(f"texts with fewer than {min_votes} votes skipped", where=document.place)
+        top_label = all_counts.index(max(all_counts)) if any(all_counts) else label
+        labelled.append(LabelledDocument(document, label, counts, votes, all_counts, top_label, is_kept))
+    return labelled
+
+
+def infer_scheme(documents: Sequence[Document], options: ReadingOptions) -> Scheme | None:
     """Categories named after the count columns, or after the labels and votes that occur. None if there are neither.
 
     Numbers are ordered by size, `negative`, `neutral` and `positive` that way, and other names alphabetically.
     """
-    if len(vote_columns) > 1:
-        return Scheme.categories(vote_columns)
+    if counted := list(dict.fromkeys(name for document in documents for name in document.counts or ())):
+        return Scheme.categories(counted)
     cells = [cell for document in documents if document.text for cell in (document.label, *document.votes) if cell]
     names: dict[object, str] = {}
     for text, _ in Counter(cell.text for cell in cells if name_key(cell.text) not in _MISSING).most_common():

@@ -9,13 +9,14 @@ import numpy as np
 from xxhash import xxh3_64_intdigest
 
 from sst_toolkit import arrays
-from sst_toolkit.building.document_labels import CellReader, count_column_classes
-from sst_toolkit.building.documents import Document
 from sst_toolkit.building.parsed_trees import Forest
+from sst_toolkit.building.reading import Reading
 from sst_toolkit.errors import SstError
-from sst_toolkit.progress import Notes, Progress
-from sst_toolkit.scheme import Scheme
+from sst_toolkit.formats.records import Document, TextVotes
+from sst_toolkit.limits import MAX_TOKEN_CHARS, MAX_TREE_TOKENS
+from sst_toolkit.progress import Progress, silent
 from sst_toolkit.trees.corpus import UNLABELLED, Corpus
+from sst_toolkit.trees.tokenization import split_sentences, split_tokens, tokenize
 
 Parser = Callable[[Sequence[Sequence[str]]], Corpus]
 """Gives a binary tree for each list of tokens."""
@@ -36,74 +37,109 @@ class Text:
 
 
 @dataclass
-class TextStage:
-    """Keeps the documents that have words and enough votes.
+class Parsed:
+    """All trees of a build, the texts that `forest.document` refers to, and the votes on texts for the ledger."""
 
-    Attributes:
-        texts: Those that were kept.
-        votes: Single votes for the ledger, as the key, value and worker of each, by file. Votes for categories that
-            name no worker are not here: their counts say all there is to say.
-    """
+    forest: Forest
+    texts: list[Text]
+    votes: TextVotes
 
-    scheme: Scheme
-    vote_columns: Sequence[str]
-    min_votes: int
-    tokenized: bool
-    notes: Notes
+
+def parse_sources(reading: Reading, parser: Parser | None, progress: Progress = silent) -> Parsed:
+    """Give every text that was read its trees, after those that were trees already."""
+    parts = [
+        Forest.of(
+            batch.corpus,
+            batch.source.split if batch.split is None else batch.split,
+            batch.source.path,
+            texts=batch.texts,
+        )
+        for batch in reading.trees
+    ]
+    # The forest will hold a copy of them.
+    reading.trees.clear()
+    stage = _TextStage(reading, parser)
+    parts += stage.run(progress)
+    if not parts:
+        raise reading.nothing_to_build()
+    return Parsed(Forest.concat(parts), stage.texts, dict(stage.votes))
+
+
+def split_document(document: Document) -> list[tuple[str, list[str]]]:
+    """Each sentence as it was written, and its tokens, under the options of the document's source."""
+    if document.trees is not None:
+        token_lists = document.trees.token_lists()
+        return list(zip(document.sentence_texts or map(" ".join, token_lists), token_lists, strict=True))
+    if document.tokens is not None:
+        sentences = [(document.text, document.tokens)]
+    elif document.source.options.tokenized:
+        sentences = [(" ".join(tokens), tokens) for tokens in map(split_tokens, document.text.split("\n"))]
+    else:
+        sentences = [(sentence, tokenize(sentence)) for sentence in split_sentences(document.text)]
+    for _, tokens in sentences:
+        if len(tokens) > MAX_TREE_TOKENS:
+            raise document.error(f"a sentence has more than the limit of {MAX_TREE_TOKENS:,} tokens", "Split it.")
+        if max(map(len, tokens), default=0) > MAX_TOKEN_CHARS:
+            raise document.error(f"a token is longer than the limit of {MAX_TOKEN_CHARS:,} characters", "Shorten it.")
+    return [sentence for sentence in sentences if sentence[1]]
+
+
+@dataclass
+class _TextStage:
+    reading: Reading
+    parser: Parser | None
     texts: list[Text] = field(default_factory=list)
-    votes: dict[Path, list[tuple[int, int, str]]] = field(default_factory=lambda: defaultdict(list))
+    votes: TextVotes = field(default_factory=lambda: defaultdict(list))
 
-    def run(self, documents: Sequence[Document], parser: Parser | None, progress: Progress) -> Iterator[Forest]:
-        if documents and parser is None:
-            hint = "Pass parser=sst_models.load_parser(), or give trees."
-            raise SstError("text needs a parser", path=documents[0].source.path, hint=hint)
-        cells = CellReader(self.scheme, self.notes)
-        classes = count_column_classes(self.scheme, self.vote_columns) if len(self.vote_columns) > 1 else []
+    def run(self, progress: Progress) -> Iterator[Forest]:
         batch: list[tuple[int, str, list[str], int]] = []
-        batch_tokens = 0
-        for done, document in enumerate(documents, 1):
-            sentences = document.sentences(tokenized=self.tokenized)
-            if text := self._admit(document, [token for _, tokens in sentences for token in tokens], cells, classes):
-                # A text of one sentence is that sentence's root phrase, so its label is the root's too.
-                root_label = text.label if len(sentences) == 1 else UNLABELLED
-                batch += [(len(self.texts), sentence, tokens, root_label) for sentence, tokens in sentences]
-                batch_tokens += text.n_tokens
-                self.texts.append(text)
-            if parser and batch and (batch_tokens >= _BATCH_TOKENS or done == len(documents)):
-                yield self._parse(batch, parser)
+        batch_tokens, had_trees = 0, False
+        for done, item in enumerate(self.reading.documents):
+            if done % 100 == 0:
+                progress("Parsing texts", done + 1, len(self.reading.documents))
+            document = item.document
+            sentences = split_document(document)
+            tokens = [token for _, tokens in sentences for token in tokens]
+            if not tokens:
+                self.reading.notes.add("rows with no text skipped", where=document.place)
+                continue
+            key = xxh3_64_intdigest(" ".join(tokens).encode())
+            for value, cell in item.votes:
+                self.votes[cell.path].append((key, value, cell))
+            if not item.is_kept:
+                continue
+            # A batch goes to the parser whole or not at all.
+            if batch and (batch_tokens >= _BATCH_TOKENS or had_trees != (document.trees is not None)):
+                yield self._forest(batch)
                 batch, batch_tokens = [], 0
-            if done % 100 == 1:
-                progress("Parsing texts", done, len(documents))
+            # A text of one sentence is that sentence's root phrase, so its label is the root's too.
+            root_label = item.label if len(sentences) == 1 else UNLABELLED
+            batch += [(len(self.texts), sentence, tokens, root_label) for sentence, tokens in sentences]
+            batch_tokens, had_trees = batch_tokens + len(tokens), document.trees is not None
+            self.texts.append(Text(document, key, len(tokens), item.label, item.counts, item.top_label))
+        if batch:
+            yield self._forest(batch)
 
-    def _admit(self, document: Document, tokens: list[str], cells: CellReader, classes: list[int]) -> Text | None:
-        if not tokens:
-            self.notes.add("rows with no text skipped", where=document.place)
-            return None
-        key = xxh3_64_intdigest(" ".join(tokens).encode())
-        counts, all_counts = [0] * len(self.scheme.classes), [0] * len(self.scheme.classes)
-        for label, count in zip(classes, document.counts or (), strict=False):
-            counts[label] = all_counts[label] = count
-        for value, cell in cells.votes(document.votes):
-            label = int(self.scheme.vote_classes(value))
-            all_counts[label] += 1
-            if cell.worker.strip() or self.scheme.is_slider:
-                self.votes[cell.path].append((key, value, cell.worker))
-            else:
-                counts[label] += 1
-        if sum(all_counts) < self.min_votes:
-            self.notes.add(f"texts with fewer than {self.min_votes} votes skipped", where=document.place)
-            return None
-        label = counts.index(max(counts)) if any(counts) else cells.label(document.label)
-        top_label = all_counts.index(max(all_counts)) if any(all_counts) else label
-        return Text(document, key, len(tokens), label, counts, top_label)
-
-    def _parse(self, batch: list[tuple[int, str, list[str], int]], parser: Parser) -> Forest:
+    def _forest(self, batch: list[tuple[int, str, list[str], int]]) -> Forest:
         indices, sentences, token_lists, root_labels = zip(*batch, strict=True)
-        trees = parser(token_lists)
+        documents = [text.document for text in self.texts[indices[0] : indices[-1] + 1]]
+        path = documents[0].source.path
+        if given := [document.trees for document in documents if document.trees is not None]:
+            trees = Corpus.concat(given)
+            labels = trees.node_label.copy()
+        else:
+            trees = self._parse(token_lists, path)
+            labels = np.full(len(trees.node_label), UNLABELLED)
+        labels[trees.roots] = np.where(np.equal(root_labels, UNLABELLED), labels[trees.roots], root_labels)
+        splits = [self.texts[index].document.split for index in indices]
+        return Forest.of(trees.with_labels(labels), splits, path, texts=arrays.strings(sentences), documents=indices)
+
+    def _parse(self, token_lists: Sequence[list[str]], path: Path) -> Corpus:
+        if self.parser is None:
+            raise SstError(
+                "text needs a parser", path=path, hint="Pass parser=sst_models.load_parser(), or give trees."
+            )
+        trees = self.parser(token_lists)
         if trees.tree_length.tolist() != [len(tokens) for tokens in token_lists]:
             raise SstError("the parser changed the sentences' tokens", hint="It must give one tree over each list.")
-        labels = np.full(len(trees.node_label), UNLABELLED)
-        labels[trees.roots] = root_labels
-        splits = [self.texts[index].document.source.split for index in indices]
-        path = self.texts[indices[0]].document.source.path
-        return Forest.of(trees.with_labels(labels), splits, path, texts=arrays.strings(sentences), documents=indices)
+        return trees

@@ -8,8 +8,10 @@ import numpy as np
 
 from sst_toolkit import arrays
 from sst_toolkit.arrays import Keys
-from sst_toolkit.building.documents import Columns, Document, is_keyed_by_document, join_votes
+from sst_toolkit.building.documents import is_keyed_by_document, join_names, join_votes
 from sst_toolkit.errors import SstError
+from sst_toolkit.formats.options import ReadingOptions
+from sst_toolkit.formats.records import Document, TextVotes
 from sst_toolkit.formats.release import DICTIONARY, Dictionary, is_raw_scores, read_dictionary, read_raw_scores
 from sst_toolkit.formats.vote_tables import VOTE_COLUMNS, add_vote_table, add_votes
 from sst_toolkit.io.tables import Table, read_table
@@ -31,16 +33,23 @@ class VoteFiles:
     tables: list[Table] = field(default_factory=list)
     raw_scores: list[Path] = field(default_factory=list)
 
-    def read(self, path: Path, documents: Sequence[Document], columns: Columns) -> None:
+    def read(self, path: Path, documents: Sequence[Document], options: ReadingOptions) -> None:
         if is_raw_scores(path, self.encoding):
             self.raw_scores.append(path)
             return
-        expect = [*VOTE_COLUMNS, *columns.votes, *(columns.join_names if columns.id else ())]
+        expect = [*VOTE_COLUMNS, *options.vote_columns, *options.rater_columns, *join_names(options)]
         table = read_table(path, expect=expect, encoding=self.encoding, notes=self.notes)
-        if is_keyed_by_document(table, columns):
-            join_votes(documents, table, columns, self.notes, self.allow_missing)
+        if is_keyed_by_document(table, options):
+            join_votes(documents, table, options, self.notes)
         else:
             self.tables.append(table)
+
+    def store_text_votes(self, record: VoteRecord, votes: TextVotes) -> None:
+        """Store the single votes that came beside whole texts."""
+        for path, rows in votes.items():
+            keys, values, cells = zip(*rows, strict=True)
+            workers = [cell.worker for cell in cells]
+            add_votes(np.array(keys, np.uint64), np.array(values), workers, record, self.notes, path, Unnamed.REVISED)
 
     def store(self, record: VoteRecord, scheme: Scheme, known: Keys, dictionaries: Sequence[Dictionary]) -> None:
         # A build names its sources anew each time, so a table that resembles a stored one is its new version.

@@ -11,7 +11,6 @@ from numpy.typing import NDArray
 
 from sst_toolkit import arrays
 from sst_toolkit.arrays import Ints, Keys
-from sst_toolkit.building.parsed_trees import Forest
 from sst_toolkit.errors import SstError, excerpt, place
 from sst_toolkit.io.files import StrPath, read_lines
 from sst_toolkit.io.numbers import whole_number
@@ -87,8 +86,8 @@ def _read_scores(folder: Path, encoding: str) -> Iterator[tuple[int, float]]:
 
 def read_release(
     folder: Path, dictionary: Dictionary | None, scheme: Scheme, *, encoding: str, allow_missing: bool, notes: Notes
-) -> Iterator[Forest]:
-    """The release's trees, labelled from its dictionary. The text comes from the tokens, which are encoded properly."""
+) -> Iterator[tuple[Corpus, list[int]]]:
+    """The release's trees, labelled from its dictionary, and their splits. Only the tokens are encoded properly."""
     token_path, parent_path = (find_file(folder, name) or folder / name for name in (TOKENS, PARENTS))
     splits = _read_splits(folder, encoding)
     pairs = zip_longest(_filled_lines(token_path, encoding), _filled_lines(parent_path, encoding))
@@ -110,7 +109,7 @@ def read_release(
         numbers = range(done + 1, done + len(trees) + 1)
         if splits and (lost := next((number for number in numbers if number not in splits), None)):
             raise SstError(f"sentence {lost} has no split", path=folder / SPLITS, hint=_INTACT_HINT)
-        yield Forest.of(trees, [splits.get(number, -1) for number in numbers], token_path)
+        yield trees, [splits.get(number, -1) for number in numbers]
         done += len(trees)
 
 

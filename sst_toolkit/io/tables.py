@@ -18,12 +18,13 @@ from sst_toolkit.progress import Notes
 
 _JSON_SUFFIXES = (".jsonl", ".ndjson", ".json")
 _WORKBOOK_SUFFIXES = (".xlsx", ".xlsm", ".xls", ".ods")
+BINARY_SUFFIXES = (".parquet", *_WORKBOOK_SUFFIXES)
 TABLE_SUFFIXES = (".csv", ".tsv", ".tab", ".parquet", *_JSON_SUFFIXES, *_WORKBOOK_SUFFIXES)
 _NO_SEPARATOR = "\x1f"
 _HEADER_ROWS = 20
 _HEADER_LINES = 200
 _HEADER_CHARS = 200_000
-_BATCH_ROWS = 20_000
+BATCH_ROWS = 20_000
 
 
 @dataclass
@@ -84,7 +85,8 @@ def iter_tables(
     expect: Sequence[str] = (),
     encoding: str = "utf-8",
     notes: Notes | None = None,
-    rows: int | None = _BATCH_ROWS,
+    rows: int | None = BATCH_ROWS,
+    lines: Iterator[str] | None = None,
 ) -> Iterator[Table]:
     """Read a table so many rows at a time, as `read_table` does. There is always a first batch."""
     notes = Notes() if notes is None else notes
@@ -93,7 +95,8 @@ def iter_tables(
         return _record_tables(path, _parquet_records(path), rows)
     if suffix in _WORKBOOK_SUFFIXES:
         return _row_tables(path, *_workbook_rows(path, expect, notes), notes, rows)
-    lines = read_lines(path, encoding=encoding, longest=MAX_JSON_LINE_CHARS if suffix == ".json" else MAX_LINE_CHARS)
+    longest = MAX_JSON_LINE_CHARS if suffix == ".json" else MAX_LINE_CHARS
+    lines = lines or read_lines(path, encoding=encoding, longest=longest)
     head = list(islice(lines, _HEADER_LINES))
     start = next((line.strip() for line in head if line.strip()), "")
     if not start:
@@ -199,7 +202,7 @@ def _parquet_records(path: StrPath) -> Iterator[tuple[int, Any]]:
         try:
             parquet = pq.ParquetFile(stream)
             names = _class_names(parquet.schema_arrow)
-            records = chain.from_iterable(batch.to_pylist() for batch in parquet.iter_batches(_BATCH_ROWS))
+            records = chain.from_iterable(batch.to_pylist() for batch in parquet.iter_batches(BATCH_ROWS))
             for number, record in enumerate(records, 1):
                 yield number, record | {column: classes.get(record[column]) for column, classes in names.items()}
         except (pa.ArrowException, OSError, ValueError, KeyError):

@@ -5,9 +5,11 @@ from dataclasses import dataclass, field
 from itertools import chain, islice
 from pathlib import Path
 
-from sst_toolkit.building.documents import TEXT_COLUMNS, Columns, Document
-from sst_toolkit.building.sources import Kind, Source
+from sst_toolkit.building.parsing import split_document
 from sst_toolkit.errors import SstError, place
+from sst_toolkit.formats.options import ReadingOptions
+from sst_toolkit.formats.readers.table import TEXT_COLUMNS
+from sst_toolkit.formats.records import Document, Source
 from sst_toolkit.io.files import StrPath, read_blocks
 from sst_toolkit.io.tables import TABLE_SUFFIXES, iter_tables
 from sst_toolkit.limits import MAX_TEXT_CHARS
@@ -68,7 +70,7 @@ def read_texts(
     if not (text_column or id_column or is_table(path)) or trees:
         yield from _from_blocks(read_blocks(path, encoding=encoding), trees, tokenized, path, notes)
         return
-    expect = Columns(text_column, id_column).expected
+    expect = [*([text_column] if text_column else TEXT_COLUMNS), *filter(None, [id_column])]
     for table in iter_tables(path, expect=expect, encoding=encoding, notes=notes, rows=_TABLE_ROWS):
         titles = [text_column] if text_column else TEXT_COLUMNS
         column = table.column(*titles, hint="Name the column that holds the texts with --text-column.")
@@ -144,7 +146,7 @@ def _batches(rows: Iterable[dict], tokenized: bool, path: StrPath, notes: Notes)
 
 def sentence_tokens(text: str, path: StrPath, line: int, *, tokenized: bool = False) -> list[list[str]]:
     """Split a text exactly as a treebank's build does, under the same limits."""
-    document = Document("", text, Source(Path(path), Kind.TEXT), line)
+    document = Document("", text, Source(Path(path), ReadingOptions(tokenized=tokenized)), line)
     if len(text) > MAX_TEXT_CHARS:
         raise document.error(f"this text is longer than the limit of {MAX_TEXT_CHARS:,} characters", "Split it.")
-    return [tokens for _, tokens in document.sentences(tokenized=tokenized)]
+    return [tokens for _, tokens in split_document(document)]

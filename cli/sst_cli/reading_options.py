@@ -1,0 +1,86 @@
+"""The options that say how to read sources, declared once for `build-treebank`, `add` and `predict`."""
+
+import functools
+import inspect
+from collections.abc import Callable, Collection, Sequence
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any
+
+import typer
+
+if TYPE_CHECKING:
+    from sst_toolkit.building.parsing import Parser
+    from sst_toolkit.trees.corpus import Corpus
+
+_FILES, _COLUMNS, _LABELS = "Files and text", "Columns", "Labels and votes"
+
+# Each field of `sst_toolkit.formats.options.ReadingOptions`: its type here, its placeholder, its panel and its help.
+_OPTIONS: dict[str, tuple[type, str | None, str, str]] = {
+    "format": (str, "NAME", _FILES, "The layout, such as text, table, trees or corenlp. Default: by name and content."),
+    "encoding": (str, "NAME", _FILES, "The encoding of text files, such as cp1252 or utf-16. Default: utf-8."),
+    "language": (str, "CODE", _FILES, "How to split sentences and tokens, such as de or zh. Default: en."),
+    "tokenized": (bool, None, _FILES, "One sentence a line, split on spaces."),
+    "no_header": (bool, None, _COLUMNS, "The table has no header, so its columns are numbered from 1."),
+    "separator": (str, "S", _COLUMNS, "The character between cells, or tab. Default: by the table's look."),
+    "text_column": (str, "C", _COLUMNS, "The column of texts, tokens or trees. In nested JSON, a path: data.text."),
+    "id_column": (str, "C", _COLUMNS, "The column of ids."),
+    "label_column": (str, "C", _COLUMNS, "The column of labels."),
+    "vote_columns": (str, "A,B,…", _COLUMNS, "A column of counts for each class, or one column of votes."),
+    "rater_columns": (str, "A,B,…", _COLUMNS, "A column for each rater."),
+    "worker_column": (str, "C", _COLUMNS, "The column that names the rater."),
+    "labels": (str, "A,B,…", _LABELS, "The source's spelling of each class, from negative to positive."),
+    "missing_label": (str, "X", _LABELS, "A value that means no label."),
+    "score_range": (str, "LOW,HIGH", _LABELS, "The label column holds mean ratings on this scale."),
+    "class_per_file": (bool, None, _LABELS, "Each text file's name is its class."),
+    "min_votes": (int, "N", _LABELS, "Skip texts with fewer votes. Default: 4."),
+    "allow_missing": (bool, None, _LABELS, "Go on when a phrase or id is on only one side of a join."),
+}
+TEXT_OPTIONS = ("format", "encoding", "language", "tokenized", "no_header", "separator", "text_column", "id_column")
+"""Those that a command needs which reads no labels."""
+
+Command = Callable[..., None]
+
+
+def with_reading_options(
+    *, only: Collection[str] = _OPTIONS, format_flag: str = "--format"
+) -> Callable[[Command], Command]:
+    """Give a command the reading options. Its parameter `reading` receives those that the user gave, by name."""
+
+    def decorate(command: Command) -> Command:
+        @functools.wraps(command)
+        def run(**arguments: Any) -> None:
+            values = {name: arguments.pop(f"reading_{name}") for name in only}
+            command(**arguments, reading={name: value for name, value in values.items() if value is not None})
+
+        own = [item for item in inspect.signature(command).parameters.values() if item.name != "reading"]
+        parameters = [*own, *(_parameter(name, format_flag) for name in only)]
+        run.__signature__ = inspect.Signature(parameters)  # type: ignore[attr-defined]
+        run.__annotations__ = {item.name: item.annotation for item in parameters}
+        return run
+
+    return decorate
+
+
+def _parameter(name: str, format_flag: str) -> inspect.Parameter:
+    kind, metavar, panel, description = _OPTIONS[name]
+    # A rebuild keeps `--tokenized`, so there has to be a way to take it back.
+    special = {"format": format_flag, "tokenized": "--tokenized/--no-tokenized"}
+    flag = special.get(name, "--" + name.replace("_", "-"))
+    option = typer.Option(flag, metavar=metavar, help=description, rich_help_panel=panel, show_default=False)
+    annotation = Annotated[kind | None, option]  # type: ignore[valid-type]
+    return inspect.Parameter(f"reading_{name}", inspect.Parameter.KEYWORD_ONLY, default=None, annotation=annotation)
+
+
+def parser_on_demand(path: Path | None) -> "Parser":
+    """Most builds start from trees, and should not wait for a parser to load."""
+
+    @functools.cache
+    def load() -> "Parser":
+        from sst_models.parser import load_parser
+
+        return load_parser(path)
+
+    def parse(sentences: Sequence[Sequence[str]]) -> "Corpus":
+        return load()(sentences)
+
+    return parse

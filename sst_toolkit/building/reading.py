@@ -1,0 +1,152 @@
+"""The first stage of a build: sources become documents and trees, with their labels under one scheme."""
+
+import hashlib
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from sst_toolkit.building.document_labels import LabelledDocument, infer_scheme, label_documents
+from sst_toolkit.building.documents import DocumentSet
+from sst_toolkit.building.sources import find_sources
+from sst_toolkit.building.vote_files import VoteFiles
+from sst_toolkit.errors import SstError
+from sst_toolkit.formats.options import ReadingOptions
+from sst_toolkit.formats.readers import read_source
+from sst_toolkit.formats.records import Document, Source, Trees
+from sst_toolkit.formats.release import Dictionary
+from sst_toolkit.io.files import StrPath, as_paths, file_sha256
+from sst_toolkit.progress import Notes, Progress, silent
+from sst_toolkit.scheme import SST, Scheme, load_scheme
+
+_MAX_LISTED_FILES = 100
+_PROGRESS_EVERY = 5_000
+
+
+@dataclass
+class Reading:
+    """Everything that the sources hold. Nothing is tokenised, parsed or stored yet.
+
+    Attributes:
+        trees: Those of no document. Parsing takes them out.
+        min_votes: The fewest votes that a text needs; 0 where the texts came with none.
+        vote_files: The tables of votes on phrases, which wait for the phrases to be known.
+        warnings: What looks misread, each with the option that helps.
+    """
+
+    options: ReadingOptions
+    sources: list[Source]
+    scheme: Scheme
+    documents: list[LabelledDocument]
+    trees: list[Trees]
+    min_votes: int
+    vote_paths: list[Path]
+    vote_files: VoteFiles
+    notes: Notes
+    warnings: list[str] = field(default_factory=list)
+    dictionaries: list[Dictionary] = field(init=False)
+
+    def __post_init__(self) -> None:
+        self.dictionaries = list({batch.source: batch.dictionary for batch in self.trees if batch.dictionary}.values())
+
+    def nothing_to_build(self) -> SstError:
+        skipped = "".join(f"; {what}: {count:,}" for what, count in self.notes.counts.items())
+        hint = "Lower --min-votes." if self.min_votes and self.documents else "Check that this is the right file."
+        path = self.sources[0].path if self.sources else None
+        return SstError(f"there is nothing to build from{skipped}", path=path, hint=hint)
+
+    def fingerprints(self) -> list[dict[str, str]]:
+        """The name and SHA-256 of each file, for the card."""
+        files = [
+            file
+            for source in self.sources
+            for file in (sorted(source.path.glob("*.txt")) if source.path.is_dir() else [source.path])
+        ]
+        files += [file for source in self.sources for file in source.companions]
+        # A file of votes is often named after the worker who filled it in, and the card is published.
+        voted = {item.document.source.path for item in self.documents if item.document.votes or item.document.counts}
+        names = [*("votes" if file in voted else file.name for file in files), *("votes" for _ in self.vote_paths)]
+        hashes = [file_sha256(file) for file in [*files, *self.vote_paths]]
+        if len(names) > _MAX_LISTED_FILES:
+            names, hashes = [f"{len(names):,} files"], [hashlib.sha256("".join(hashes).encode()).hexdigest()]
+        return [{"name": name, "sha256": digest} for name, digest in zip(names, hashes, strict=True)]
+
+
+def read_sources(
+    paths: StrPath | Sequence[StrPath],
+    options: ReadingOptions,
+    *,
+    votes: StrPath | Sequence[StrPath] = (),
+    scheme: Scheme | StrPath | None = None,
+    stored_scheme: Scheme | None = None,
+    texts: Sequence[str] = (),
+    first_number: int = 1,
+    progress: Progress = silent,
+) -> Reading:
+    """Read files and folders, and settle the scheme.
+
+    Args:
+        votes: Separate tables of votes.
+        stored_scheme: That of the treebank which is being changed. It holds unless `scheme` is given; with neither,
+            the classes come from the labels, or are SST's.
+        texts: Further documents that are in no file.
+        first_number: The number in the id of the first document that comes with none, as in `d1`.
+    """
+    notes, vote_paths, paths = Notes(), as_paths(votes), as_paths(paths)
+    for path in vote_paths:
+        # A mistyped name should not wait for the sources to be read.
+        path.stat()
+    known_scheme = stored_scheme if scheme is None else load_scheme(scheme)
+    # Vote columns are in the separate table, if there is one.
+    source_options = options.model_copy(update={"vote_columns": (), "rater_columns": ()}) if vote_paths else options
+    sources = find_sources(paths, source_options, others=vote_paths, notes=notes) if paths or not texts else []
+    gathered = DocumentSet(notes, first_number)
+    trees = _read_all(sources, known_scheme, gathered, notes, progress)
+    typed = Source(Path("the text"), options, "text")
+    for line, text in enumerate(texts, 1):
+        gathered.add(Document("", text.strip(), typed, line))
+    documents = list(gathered.by_id.values())
+    if options.named_columns and trees and not documents and not any(source.roles for source in sources):
+        raise SstError("columns were named, but no source is a table", hint="Leave the column options out.")
+
+    vote_files = VoteFiles(options.encoding, options.allow_missing, notes)
+    for path in vote_paths:
+        vote_files.read(path, documents, options)
+    settled = known_scheme or infer_scheme(documents, options) or SST
+    if known_scheme is None:
+        _check_trees(trees, settled)
+    has_votes = any(document.votes or document.counts for document in documents)
+    min_votes = options.min_votes if has_votes else 0
+    try:
+        labelled = label_documents(documents, settled, options, min_votes, notes)
+    except SstError as error:
+        if scheme is None and stored_scheme:
+            error.hint = f"Those are the treebank's classes. {error.hint} For others, build into a new folder."
+        raise
+    return Reading(options, sources, settled, labelled, trees, min_votes, vote_paths, vote_files, notes)
+
+
+def _read_all(
+    sources: Sequence[Source], scheme: Scheme | None, documents: DocumentSet, notes: Notes, progress: Progress
+) -> list[Trees]:
+    """Return the sources' trees, and put their documents into `documents`."""
+    trees: list[Trees] = []
+    done = 0
+    progress("Reading", done, None)
+    for source in sources:
+        for item in read_source(source, notes, scheme):
+            if isinstance(item, Trees):
+                trees.append(item)
+                progress("Reading trees", done := done + len(item.corpus), None)
+            else:
+                documents.add(item)
+                if (done := done + 1) % _PROGRESS_EVERY == 0:
+                    progress("Reading texts", done, None)
+    return trees
+
+
+def _check_trees(trees: Sequence[Trees], scheme: Scheme) -> None:
+    """Trees were read before the scheme was known. Reading a misfit again, under the scheme, names its line."""
+    for batch in trees:
+        if batch.corpus.node_label.max() >= len(scheme.classes) or (batch.dictionary and scheme is not SST):
+            for _ in read_source(batch.source, Notes(), scheme):
+                pass

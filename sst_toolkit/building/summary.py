@@ -1,0 +1,110 @@
+"""What was read, for the user to check before anything is stored."""
+
+from collections import Counter
+from typing import TypedDict
+
+import numpy as np
+
+from sst_toolkit.building.parsing import Parser, split_document
+from sst_toolkit.building.reading import Reading
+from sst_toolkit.treebank.schema import SPLITS
+from sst_toolkit.trees.corpus import UNLABELLED, Corpus
+from sst_toolkit.trees.ptb import format_trees
+
+_EXAMPLES = 3
+_EXAMPLE_TOKENS = 60
+
+
+class SourceSummary(TypedDict):
+    """`split` is None where the source's name gives none. `columns` says what was taken for what."""
+
+    path: str
+    format: str
+    split: str | None
+    columns: dict[str, str]
+    texts: int
+    trees: int
+
+
+class ClassCount(TypedDict):
+    """`count` is the texts and whole trees of the class, and `votes` the votes for it that came with texts."""
+
+    name: str
+    count: int
+    votes: int
+
+
+class Example(TypedDict):
+    """A text and its first sentence. `tree` is None if there was no parser to ask, or the sentence is long."""
+
+    text: str
+    label: str | None
+    tokens: list[str]
+    tree: str | None
+
+
+class ReadingSummary(TypedDict):
+    sources: list[SourceSummary]
+    classes: list[ClassCount]
+    unlabelled: int
+    examples: list[Example]
+    warnings: list[str]
+    notes: list[dict[str, object]]
+
+
+def summarize(reading: Reading, parser: Parser | None = None) -> ReadingSummary:
+    kept = [item for item in reading.documents if item.is_kept]
+    labels = Counter(item.top_label for item in kept)
+    for batch in reading.trees:
+        labels.update(batch.corpus.node_label[batch.corpus.roots].tolist())
+    names = reading.scheme.classes
+    votes = np.sum([[0] * len(names), *(item.all_counts for item in kept if item.all_counts)], axis=0).tolist()
+    return {
+        "sources": _sources(reading),
+        "classes": [{"name": name, "count": labels[index], "votes": votes[index]} for index, name in enumerate(names)],
+        "unlabelled": labels[UNLABELLED],
+        "examples": _examples(reading, parser),
+        "warnings": reading.warnings,
+        "notes": reading.notes.to_json(),
+    }
+
+
+def _sources(reading: Reading) -> list[SourceSummary]:
+    texts = Counter(item.document.source for item in reading.documents if item.is_kept)
+    trees = dict.fromkeys(reading.sources, 0)
+    for batch in reading.trees:
+        trees[batch.source] += len(batch.corpus)
+    return [
+        {
+            "path": str(source.path),
+            "format": source.format,
+            "split": SPLITS[source.split] if source.split >= 0 else None,
+            "columns": source.roles,
+            "texts": texts[source],
+            "trees": trees[source],
+        }
+        for source in reading.sources
+    ]
+
+
+def _examples(reading: Reading, parser: Parser | None) -> list[Example]:
+    """The first texts of different classes, or else the first trees."""
+
+    def example(text: str, label: int, tokens: list[str], tree: Corpus | None) -> Example:
+        name = None if label == UNLABELLED else reading.scheme.classes[label]
+        return {"text": text, "label": name, "tokens": tokens, "tree": format_trees(tree)[0].as_py() if tree else None}
+
+    kept = [item for item in reading.documents if item.is_kept]
+    first_of_class = {item.top_label: index for index, item in reversed(list(enumerate(kept)))}
+    chosen = list(dict.fromkeys([*sorted(first_of_class.values()), *range(min(len(kept), _EXAMPLES))]))[:_EXAMPLES]
+    examples = []
+    for item in (kept[index] for index in sorted(chosen)):
+        if sentences := split_document(item.document):
+            tokens, tree = sentences[0][1], item.document.trees
+            if tree is None and parser and len(tokens) <= _EXAMPLE_TOKENS:
+                tree = parser([tokens])
+            examples.append(example(item.document.text, item.top_label, tokens, tree))
+    for tree in reading.trees[0].corpus[: _EXAMPLES - len(examples)] if reading.trees else ():
+        tokens = tree.token_lists()[0]
+        examples.append(example(" ".join(tokens), int(tree.node_label[-1]), tokens, tree))
+    return examples
