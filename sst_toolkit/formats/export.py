@@ -4,14 +4,15 @@ import json
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack
 from pathlib import Path
-from typing import IO, Any
+from typing import IO, Any, TypedDict
 
 from sst_toolkit.errors import SstError, excerpt
 from sst_toolkit.formats.release_writer import write_release
 from sst_toolkit.io.delimited import csv_bytes, spreadsheet_text
 from sst_toolkit.io.files import StrPath, atomic_file
 from sst_toolkit.progress import Notes, Progress, silent
-from sst_toolkit.treebank.card import has_card
+from sst_toolkit.treebank.destinations import check_output
+from sst_toolkit.treebank.judged import without_model
 from sst_toolkit.treebank.reader import Treebank
 from sst_toolkit.treebank.schema import SCHEMAS
 from sst_toolkit.trees.ptb import as_lines
@@ -25,24 +26,35 @@ _NOT_IN_CSV = frozenset(SCHEMAS["sentences"].names) - {"id", "text", "label", "p
 _HASH_COLUMNS = ("vote_id", "assignment")
 
 
+class ExportResult(TypedDict):
+    """The paths that were written, and notes on what the format could not hold."""
+
+    files: list[str]
+    notes: list[dict[str, Any]]
+
+
 def export_treebank(
-    bank: StrPath, output: StrPath, *, format: str = "ptb", progress: Progress = silent
-) -> dict[str, Any]:
+    bank: StrPath, output: StrPath, *, format: str = "ptb", model_labels: bool = True, progress: Progress = silent
+) -> ExportResult:
     """Write a treebank into a folder as `ptb`, `jsonl`, `csv` or `sst-release`. Files appear once all are complete.
 
-    Returns:
-        `files`, the paths that were written, and `notes` on what the format could not hold.
+    Args:
+        model_labels: If false, labels are those that people alone gave, and the model's predictions stay out.
     """
     treebank, folder, notes = Treebank.open(bank), Path(output), Notes()
     if format not in _WRITERS:
         raise SstError(f"there is no format {excerpt(format)}", hint=f"Choose from {', '.join(_WRITERS)}.")
-    if has_card(folder):
-        raise SstError("this is a treebank, so nothing is exported into it", path=folder, hint="Choose another folder.")
+    check_output(folder)
+    if not model_labels:
+        treebank = without_model(treebank)
+    elif made := treebank.card.model_share.get("nodes", [0])[0]:
+        notes.add("nodes whose label a model made (--no-model-labels leaves them out)", made)
     folder.mkdir(parents=True, exist_ok=True)
     paths: list[Path] = []
     with ExitStack() as files:
 
         def create(name: str) -> IO[bytes]:
+            check_output(folder / name, inputs=[treebank])
             paths.append(folder / name)
             return files.enter_context(atomic_file(paths[-1]))
 

@@ -12,6 +12,7 @@ from pathlib import Path
 from sst_toolkit.errors import SstError
 from sst_toolkit.io.files import StrPath, file_sha256, write_atomically
 from sst_toolkit.progress import Progress, silent
+from sst_toolkit.treebank.destinations import check_output
 
 SST_URL = "https://nlp.stanford.edu/sentiment/trainDevTestTrees_PTB.zip"
 SST_SHA256 = {
@@ -26,6 +27,7 @@ _RETRY_HINT = "Nothing was written. Try again later, or name a mirror with --url
 
 def fetch_sst(folder: StrPath, *, url: str = SST_URL, progress: Progress = silent) -> list[Path]:
     """Put SST's train.txt, dev.txt and test.txt in a folder, verified by SHA-256. Those already there are kept."""
+    check_output(folder)
     paths = {name: Path(folder, name) for name in SST_SHA256}
     for name, path in paths.items():
         if path.exists() and file_sha256(path) != SST_SHA256[name]:

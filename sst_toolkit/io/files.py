@@ -6,7 +6,7 @@ import io
 import os
 import sys
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager, nullcontext
+from contextlib import contextmanager, nullcontext, suppress
 from pathlib import Path
 from typing import IO
 
@@ -114,18 +114,44 @@ def sync_folder(folder: Path) -> None:
             os.close(descriptor)
 
 
+def refuse_snapshot(path: StrPath) -> None:
+    """Stop a write into the Hugging Face cache, whose files are shared by every revision and every program."""
+    for folder in Path(path).resolve().parents:
+        if folder.name == "snapshots" and folder.parent.name.startswith(("datasets--", "models--")):
+            cause = "this is a snapshot in the Hugging Face cache, which is never changed in place"
+            hint = "Work on a copy of your own: `hf download NAME --repo-type dataset --local-dir FOLDER` makes one."
+            raise SstError(cause, path=path, hint=hint)
+
+
 @contextmanager
 def locked(folder: StrPath) -> Iterator[None]:
-    """Be the only writer of a folder, waiting for another to finish. The lock ends with its process."""
+    """Be the only writer of a folder, waiting for another to finish. The lock ends with its process.
+
+    The lock's file goes with it, so that it is not uploaded with the folder.
+    """
     import filelock
 
-    lock = filelock.FileLock(Path(folder) / LOCK_NAME, timeout=_LOCK_WAIT_SECONDS)
+    refuse_snapshot(folder)
+    path = Path(folder) / LOCK_NAME
     try:
-        lock.acquire()
+        while True:
+            with path.open("ab") as awaited, filelock.FileLock(path, timeout=_LOCK_WAIT_SECONDS):
+                # The last writer may have deleted the file that we waited for, and then holding it excludes nobody.
+                if not _is_open_as(path, awaited):
+                    continue
+                try:
+                    yield
+                finally:
+                    with suppress(OSError):
+                        path.unlink()
+                return
     except filelock.Timeout:
         hint = "Let it finish or stop it, then try again."
         raise SstError("another command has been writing here for an hour", path=folder, hint=hint) from None
+
+
+def _is_open_as(path: Path, stream: IO[bytes]) -> bool:
     try:
-        yield
-    finally:
-        lock.release()
+        return os.path.samestat(path.stat(), os.fstat(stream.fileno()))
+    except FileNotFoundError:
+        return False

@@ -37,7 +37,7 @@ class Edit(VoteRecord):
         shards = [shard for shard in bank.card.shards if shard.config in ("sentences", "phrases", "documents")]
         for done, shard in enumerate(shards):
             progress("Relabelling", done, len(shards))
-            rows = labeller.relabel(shard.config, bank.read(shard))
+            rows = labeller.relabel(shard.config, bank.read_shard(shard))
             writer.add(shard.config, shard.split, rows)
             if shard.config == "sentences":
                 writer.add("binary", shard.split, labeller.binary(rows))

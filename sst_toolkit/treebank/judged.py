@@ -19,7 +19,7 @@ from sst_toolkit.votes.aggregation import Aggregator, Estimates, Judgements, def
 
 @dataclass(frozen=True, repr=False)
 class _Judged(Treebank):
-    """Relabels each shard as it is read. Its card and fingerprint are those of the stored treebank."""
+    """Relabels each shard as it is read. Its fingerprint is that of the stored treebank."""
 
     labeller: Labeller
 
@@ -30,7 +30,7 @@ class _Judged(Treebank):
         elif config in LABELLED_CONFIGS:
             for rows in super().shards(config, split):
                 yield self.labeller.relabel(config, rows).select(columns or SCHEMAS[config].names)
-        else:
+        elif config != "predictions":
             yield from super().shards(config, split, columns)
 
 

@@ -75,7 +75,7 @@ class Treebank:
         if config not in SCHEMAS:
             raise SstError(f"there is no config {config!r}", hint=f"Choose from {', '.join(SCHEMAS)}.")
         for shard in self.card.shards_of(config, split):
-            yield self.read(shard, columns)
+            yield self.read_shard(shard, columns)
 
     def table(self, config: str, split: str | None = None, columns: Sequence[str] | None = None) -> pa.Table:
         """All those rows at once. A config or split that the treebank lacks gives an empty table."""
@@ -90,7 +90,7 @@ class Treebank:
             raise SstError(f"the treebank has no {split!r} split", path=self.path, hint=hint)
         return Corpus.concat([shard_corpus(shard) for shard in self.shards("sentences", split, ["ptb", "tokens"])])
 
-    def read(self, shard: Shard, columns: Sequence[str] | None = None) -> pa.Table:
+    def read_shard(self, shard: Shard, columns: Sequence[str] | None = None) -> pa.Table:
         """The rows of one of the card's shards, with today's columns whichever version wrote it."""
         path, schema = self.path / shard.path, SCHEMAS[shard.config]
         try:

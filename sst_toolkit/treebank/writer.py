@@ -17,9 +17,10 @@ import pyarrow.compute as pc
 import pyarrow.parquet as pq
 
 from sst_toolkit.errors import SstError
-from sst_toolkit.io.files import LOCK_NAME, locked, sync_folder, write_atomically
+from sst_toolkit.io.files import LOCK_NAME, locked, refuse_snapshot, sync_folder, write_atomically
 from sst_toolkit.treebank.card import SHARD_PATH, Card, Shard, format_card, has_card
 from sst_toolkit.treebank.card_text import describe
+from sst_toolkit.treebank.destinations import check_output
 from sst_toolkit.treebank.reader import Treebank, shard_digest
 from sst_toolkit.treebank.schema import CARD_NAME, DATA_FOLDER, FORMAT_VERSION, SCHEMAS, SPLITS
 
@@ -44,7 +45,11 @@ _LOST_CARD_HINT = (
 
 def check_destination(folder: Path) -> None:
     """Refuse any place but a treebank, an empty folder, or what a killed first build left."""
-    if not folder.exists() or has_card(folder):
+    if has_card(folder):
+        refuse_snapshot(folder)
+        return
+    check_output(folder, replaces="treebank")
+    if not folder.exists():
         return
     if folder.is_dir():
         names = {path.name for path in folder.iterdir()} - {LOCK_NAME, *_DESKTOP_CLUTTER}
@@ -83,7 +88,7 @@ class ShardWriter:
     def keep(self, bank: Treebank, shard: Shard) -> None:
         """Append a stored shard as it is. One of an earlier version, or of another folder, is written anew."""
         if bank.card.version < FORMAT_VERSION or bank.path != self._folder:
-            self.add(shard.config, shard.split, bank.read(shard))
+            self.add(shard.config, shard.split, bank.read_shard(shard))
         else:
             self._kept.append(shard)
             self._numbers[shard.config, shard.split] = shard.number + 1
@@ -149,7 +154,6 @@ class ShardWriter:
 def rewriting(folder: Path, *, dry_run: bool = False) -> Iterator[ShardWriter]:
     """Hold a treebank's lock. Without a `commit`, the treebank stays as it was and a new folder is removed."""
     if dry_run:
-        check_destination(folder)
         yield ShardWriter(folder, ThreadPoolExecutor(), dry_run=True)
         return
     is_new = not folder.exists()

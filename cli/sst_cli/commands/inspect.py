@@ -20,9 +20,12 @@ def inspect(
 ) -> None:
     """Count a treebank's trees, labels and votes, and check for gaps, conflicts and overlap between splits."""
     from sst_toolkit import inspect_treebank
+    from sst_toolkit.treebank.destinations import check_output
 
     if model and not html:
         raise SstError("--model adds predictions to the page", hint="Pass --html FILE too.")
+    if html:
+        check_output(html, inputs=[bank])
     with progress_bar() as progress:
         result = inspect_treebank(bank, progress=progress)
         if html:
