@@ -23,6 +23,9 @@ err = Console(markup=False, highlight=False, emoji=False, stderr=True)
 
 JsonFlag = Annotated[bool, typer.Option("--json", help="Print the result as one JSON document.")]
 EncodingOption = Annotated[str, typer.Option(help="The encoding of text files, such as cp1252 or utf-16.")]
+ExecutorOption = Annotated[
+    str, typer.Option(metavar="local|ray", help="Work on this machine's cores, or on a running Ray cluster.")
+]
 
 _CONTROL = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f]")
 _LOG_INTERVAL_SECONDS = 5
