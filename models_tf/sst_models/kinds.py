@@ -20,6 +20,7 @@ KIND_MODULES = {
     **dict.fromkeys(["rnn", "mvrnn", "rntn", "treelstm"], "sst_models.recursive"),
     "rae": "sst_models.autoencoder",
     "parser": "sst_models.parser",
+    "encoder": "sst_models.encoder",
     **dict.fromkeys(["nb", "binb", "svm", "vecavg"], "sst_models.baselines"),
     **dict.fromkeys(
         ["random", "most-frequent", "mean-distribution", "bow", "tfidf-svm", "wordvec"], "sst_models.baselines"

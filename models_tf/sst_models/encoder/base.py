@@ -1,0 +1,71 @@
+"""A pretrained transformer, loaded and frozen."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from functools import partial
+
+import numpy as np
+
+from sst_models.encoder import head, transformer
+from sst_models.encoder.architecture import MATRICES, read_architecture, read_weights
+from sst_models.encoder.base_files import CONFIG, TOKENIZER, WEIGHTS, BaseFiles
+from sst_models.encoder.batches import Batch, Packed, Windows
+from sst_models.encoder.pieces import PieceTokenizer
+from sst_models.encoder.spans import Spans
+from sst_models.engine.cell import Tensor, Weights
+from sst_models.engine.passes import compiled
+from sst_models.tf import tf
+from sst_toolkit.errors import SstError
+
+_READING_BATCH_PIECES = 1024
+
+
+class Base:
+    """Attributes:
+    embeddings, layers: The frozen weights, as tensors.
+    """
+
+    def __init__(self, files: BaseFiles) -> None:
+        self.record = files.record
+        self.architecture = read_architecture(files.folder / CONFIG)
+        self.tokenizer = PieceTokenizer(files.folder / TOKENIZER)
+        embeddings, layers = read_weights(files.folder / WEIGHTS, self.architecture)
+        if self.tokenizer.size > len(embeddings["pieces"]):
+            cause = f"the tokenizer has {self.tokenizer.size:,} pieces, and the weights {len(embeddings['pieces']):,}"
+            raise SstError(cause, path=files.folder, hint="Give the tokenizer.json that was published with the base.")
+        # One at a time, so that the base is not in memory twice.
+        self.embeddings, *self.layers = (
+            {name: tf.constant(part.pop(name)) for name in list(part)} for part in [embeddings, *layers]
+        )
+        # All layers run the same compiled code, which makes the first prediction several times quicker.
+        self._embed = compiled(partial(transformer.embed, self.architecture))
+        self._layer = compiled(partial(transformer.layer, self.architecture))
+
+    def windows(self, spans: Spans) -> Windows:
+        return Windows(spans, self.tokenizer, self.architecture.window)
+
+    def batches(self, windows: Windows) -> Iterator[Packed]:
+        """All the windows, in the shortest rows that hold them."""
+        lengths = np.array([windows.row_length(size) for size in windows.size.tolist()])
+        for length in np.unique(lengths).tolist():
+            rows = windows.fill_rows(np.flatnonzero(lengths == length).tolist(), length)
+            count = max(_READING_BATCH_PIECES // length, 1)
+            count = count if len(rows) >= count else 1
+            for first in range(0, len(rows), count):
+                yield windows.pack(rows[first : first + count], (count, length))
+
+    def adapted_layers(self, trained: Mapping[str, np.ndarray]) -> list[Weights]:
+        """The layers with a model's adapters added in, so that they cost nothing more to run."""
+        layers = [dict(layer) for layer in self.layers]
+        for index, layer in enumerate(layers):
+            if adapters := transformer.adapters_of(trained, index):
+                for name in MATRICES:
+                    change = tf.matmul(transformer.ADAPTER_SCALE * adapters[f"{name}.down"], adapters[f"{name}.up"])
+                    layer[f"{name}.weight"] = layer[f"{name}.weight"] + change
+        return layers
+
+    def read(self, batch: Batch, layers: Sequence[Weights]) -> list[Tensor]:
+        """The states [pieces, width] at each of the depths that the head reads."""
+        states = [self._embed(self.embeddings, batch.piece, batch.position)]
+        for layer in layers:
+            states.append(self._layer(layer, states[-1], batch.segment))
+        return [states[depth] for depth in head.tapped_depths(len(layers))]

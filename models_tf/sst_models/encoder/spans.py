@@ -1,0 +1,73 @@
+"""What the encoder reads, and which stretches of it get a label: the nodes of sentences, or whole documents."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from enum import IntEnum
+
+import numpy as np
+
+from sst_models.data.examples import Examples
+from sst_toolkit import arrays
+from sst_toolkit.trees.corpus import Corpus
+
+
+class Level(IntEnum):
+    PHRASE = 0
+    SENTENCE = 1
+    DOCUMENT = 2
+
+
+@dataclass(frozen=True)
+class Spans:
+    """Texts, each read by itself, and spans of their tokens. The arrays are [spans], in the order of the texts."""
+
+    texts: Sequence[Sequence[str]]
+    text: np.ndarray
+    start: np.ndarray  # the first token, counted within the text
+    end: np.ndarray
+    level: np.ndarray
+
+    @classmethod
+    def of_nodes(cls, corpus: Corpus) -> "Spans":
+        level = np.full(len(corpus.node_start), Level.PHRASE)
+        level[corpus.roots] = Level.SENTENCE
+        return cls(corpus.token_lists(), corpus.node_tree, corpus.node_start, corpus.node_end, level)
+
+    @classmethod
+    def of_texts(cls, texts: Sequence[Sequence[str]]) -> "Spans":
+        """One span over each whole text."""
+        length = np.array([len(tokens) for tokens in texts], np.int64)
+        return cls(texts, np.arange(len(texts)), np.zeros_like(length), length, np.full_like(length, Level.DOCUMENT))
+
+    @classmethod
+    def of_documents(cls, examples: Examples) -> "Spans":
+        documents: list[list[str]] = [[] for _ in range(examples.n_texts)]
+        for document, tokens in zip(examples.tree_text, examples.trees.token_lists(), strict=True):
+            documents[document] += tokens
+        return cls.of_texts(documents)
+
+    @classmethod
+    def concat(cls, parts: Sequence["Spans"]) -> "Spans":
+        first_text = arrays.offsets_of([len(part.texts) for part in parts])
+        return cls(
+            [tokens for part in parts for tokens in part.texts],
+            np.concatenate([part.text + first for part, first in zip(parts, first_text, strict=False)]),
+            np.concatenate([part.start for part in parts]),
+            np.concatenate([part.end for part in parts]),
+            np.concatenate([part.level for part in parts]),
+        )
+
+    def __len__(self) -> int:
+        return len(self.text)
+
+    def select(self, keep: np.ndarray) -> "Spans":
+        """The spans where the boolean mask `keep` is set, and only the texts that they are in."""
+        kept_texts, text = np.unique(self.text[keep], return_inverse=True)
+        texts = [self.texts[index] for index in kept_texts]
+        return Spans(texts, text, self.start[keep], self.end[keep], self.level[keep])
+
+    def words(self) -> tuple[np.ndarray, list[str]]:
+        """The spans that are one word within a longer sentence, and those words."""
+        spans = np.flatnonzero((self.end - self.start == 1) & (self.level == Level.PHRASE))
+        places = zip(self.text[spans].tolist(), self.start[spans].tolist(), strict=True)
+        return spans, [self.texts[text][token] for text, token in places]
