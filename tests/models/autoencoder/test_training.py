@@ -7,6 +7,10 @@ import pytest
 import sst_models
 from builders import random_corpus, right_branching
 from sst_models.autoencoder import PRESETS, Settings, alpha_sweep, export_trees, load, train
+from sst_models.autoencoder.objective import Objective
+from sst_models.autoencoder.optimizers import full_batch
+from sst_models.autoencoder.training import untrained
+from sst_models.autoencoder.words import WordRows
 from sst_models.data.examples import Examples, TrainingData, read_training_data
 from sst_models.training.checkpoints import read_model
 from sst_toolkit import SST, SstError, Treebank, build_treebank, read_trees
@@ -41,8 +45,12 @@ def accuracy(folder, examples):
 )
 def test_training_lowers_the_loss_and_learns_the_cues(tmp_path, settings):
     summary = train(DATA, tmp_path, settings)
-    # L-BFGS fits one epoch's trees closely, so its loss can rise on the next epoch's.
-    assert summary["history"][-1]["loss"] < summary["history"][0]["loss"]
+    start, trained = untrained(DATA, settings), read_model(tmp_path, resume=True)
+    objective = Objective(DATA.train, WordRows(start.vocabulary, prefixes=settings.prefixes), settings)
+    batches = objective.batches(np.random.default_rng(0))
+    # Each set of weights is scored on the trees that it induces itself, not on those that it was fitted to.
+    before, after = (full_batch(objective, model.resume_state, batches, 0)[0] for model in (start, trained))
+    assert after < before
     assert accuracy(tmp_path, texts(50, 2)) > 0.9
     assert summary["validation"]["accuracy"] == accuracy(tmp_path, DATA.validation)
 
