@@ -24,7 +24,7 @@ class Bench:
     def __init__(self, kind: str, trees: Corpus, **changes: Any) -> None:
         self.settings = settings = KINDS[kind].Settings(**changes)
         cell = CELLS[kind](settings.dim, settings.word_dim or settings.dim)
-        words, weights, _ = initial_model(cell, distinct_words(trees, lowercase=True)[0], len(SST.classes), settings)
+        words, weights, _ = initial_model(cell, distinct_words(trees, lowercase=True)[0], SST, settings)
         self.trainer = Trainer(cell, weights, settings)
         self.model = RecursiveModel(
             cell, weights, vocabulary=Vocabulary(words), scheme=SST, settings=settings, data_hash=""

@@ -1,13 +1,17 @@
 """Train, load and evaluate models of every kind."""
 
+from collections.abc import Sequence
 from dataclasses import asdict
+from os import PathLike
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, cast, overload
 
-from sst_models.data.examples import read_examples, read_training_data
-from sst_models.kinds import CUSTOM, Kind, find_kind
+from sst_models.data.examples import read_examples
+from sst_models.data.training_data import joining_notes, read_training_data
+from sst_models.kinds import CUSTOM, Kind, Model, TreeModel, find_kind
 from sst_models.scoring.evaluation import score_model
 from sst_models.scoring.metrics import BINARY_RULE
+from sst_models.scoring.results import Scores, TrainingSummary
 from sst_models.training.checkpoints import check_replaceable, has_model, locate, read_manifest, writing_to
 from sst_models.training.settings import choose_settings
 from sst_toolkit import Treebank
@@ -21,7 +25,7 @@ if TYPE_CHECKING:
 
 def train(
     kind: "str | type[Cell]",
-    data: Treebank | StrPath,
+    data: Treebank | StrPath | Sequence[Treebank | StrPath],
     output: StrPath,
     *,
     preset: str | None = None,
@@ -29,45 +33,55 @@ def train(
     folds: int | None = None,
     progress: Progress = silent,
     **settings: Any,
-) -> dict[str, Any]:
+) -> TrainingSummary:
     """Train a model on a treebank's `train` split, save it in the folder `output`, and return a summary.
 
     Args:
         kind: A name such as "rntn", or your own subclass of `Cell`.
+        data: A treebank, or several with the same classes.
         output: A new or empty folder, or one with a model, which is replaced.
         preset: The name of a set of settings to start from, such as "paper".
         resume: Go on from the model in `output`, if there is one, with its settings. Only `epochs` may change.
         folds: Cross-validate over this many folds of the train split instead.
-        **settings: Changes to the kind's settings, such as `epochs=3` or `seed=2`.
+        **settings: Changes to the kind's settings, such as `epochs=3`, `balance=True` or `init="sst-rntn"`.
     """
-    bank, folder = Treebank.open(data), Path(output)
-    name = kind if isinstance(kind, str) else CUSTOM
-    if folds is not None:
-        from sst_models.training.cross_validation import cross_validate
-
-        if not isinstance(kind, str):
-            raise SstError("cross-validation takes only the built-in kinds of model", hint="Leave `folds` out.")
-        chosen = choose_settings(find_kind(kind), settings, preset=preset)
-        return cross_validate(kind, bank, folder, chosen, folds=folds, resume=resume, progress=progress)
-
-    check_replaceable(folder)
-    training_data = read_training_data(bank)
-    maker = _find(kind)
+    banks = [Treebank.open(path) for path in ([data] if isinstance(data, str | PathLike) else data)]
+    folder, maker, name = Path(output), _find(kind), kind if isinstance(kind, str) else CUSTOM
+    if folds is None:
+        check_replaceable(folder)
+    elif not isinstance(kind, str):
+        raise SstError("cross-validation takes only the built-in kinds of model", hint="Leave `folds` out.")
+    training_data = read_training_data(*banks)
     saved = read_manifest(folder) if resume and has_model(folder) else None
     if saved and saved["kind"] != name:
         raise _cannot_resume(folder, f"it is of the kind {saved['kind']}, not {name}")
     if settings.get("init") is not None and not saved:
-        settings = _fine_tuning_settings(maker, name, settings, preset)
+        settings = _fine_tuning_settings(maker, name, settings, preset, folder)
     chosen = choose_settings(maker, settings, preset=preset, saved=saved["settings"] if saved else None)
-    if saved:
-        _check_same_run(folder, saved, asdict(chosen), bank)
-    with writing_to(folder):
-        summary = maker.train(training_data, folder, chosen, resume=resume, progress=progress)
-    return {"kind": name, "model": str(folder), **summary, "settings": asdict(chosen)}
+
+    if folds is not None:
+        from sst_models.training.cross_validation import cross_validate
+
+        summary = cross_validate(name, training_data, folder, chosen, folds=folds, resume=resume, progress=progress)
+    else:
+        if saved:
+            _check_same_run(folder, saved, asdict(chosen), training_data.fingerprint)
+        with writing_to(folder):
+            summary = maker.train(training_data, folder, chosen, resume=resume, progress=progress)
+        summary = {"model": str(folder), **summary}
+    if notes := joining_notes(banks):
+        summary["notes"] = notes + summary.get("notes", [])
+    return cast(TrainingSummary, {"kind": name, **summary, "settings": asdict(chosen)})
 
 
-def load_model(path: StrPath | None = None, *, cell: "type[Cell] | None" = None) -> Any:
-    """Load a model folder, or with no path the RNTN that ships with the package. No stored code is run.
+@overload
+def load_model(path: None = None) -> TreeModel: ...
+@overload
+def load_model(path: StrPath, *, cell: "type[Cell]") -> TreeModel: ...
+@overload
+def load_model(path: StrPath | None, *, cell: None = None) -> Model: ...
+def load_model(path: StrPath | None = None, *, cell: "type[Cell] | None" = None) -> Model:
+    """Load a model folder, `sst-encoder`, or `sst-rntn`, which is the default. No stored code is run.
 
     Args:
         cell: For a model of your own cell, the class that it was trained with.
@@ -84,23 +98,24 @@ def load_model(path: StrPath | None = None, *, cell: "type[Cell] | None" = None)
     return _find(cell or manifest["kind"]).load(folder)
 
 
-def evaluate(model: Any, data: Treebank | StrPath, *, split: str = "test") -> dict[str, Any]:
-    """Score a model, or the one in a folder, on a split. Accuracies run from 0 to 1.
-
-    Returns:
-        For a model of nodes, `fine_root`, `fine_all`, `binary_root` and `binary_all`, each None if it does not
-        apply; for whole texts, `accuracy` and `kl`; with both, `counts` and `confusion`. A parser has its own scores.
-    """
+def evaluate(
+    model: Model | StrPath | None = None, data: Treebank | StrPath | None = None, *, split: str = "test"
+) -> Scores:
+    """Score a model, or the one in a folder, or else the shipped RNTN, on a split. Accuracies run from 0 to 1."""
+    if data is None:
+        raise SstError("there is no treebank to score on", hint='Name one: evaluate(model, data="bank").')
+    if model is None or isinstance(model, str | PathLike):
+        model = load_model(model)
     bank = Treebank.open(data)
     examples = read_examples(bank, split)
-    scores = score_model(load_model(model) if isinstance(model, str | Path) else model, examples, bank.scheme)
+    scores = score_model(model, examples, bank.scheme)
     if "counts" in scores and not any(scores["counts"].values()):
         raise SstError(f"the {split} split has no labels to score", path=bank.path, hint="Choose another --split.")
-    if scores.get("binary_all") is not None:
+    if "binary_recall" in scores:
         scores["binary_rule"] = BINARY_RULE
     if "confusion" in scores:
         scores["classes"] = list(bank.scheme.classes)
-    return {"split": split, "data_hash": bank.fingerprint, **scores}
+    return cast(Scores, {"split": split, "data_hash": bank.fingerprint, **scores})
 
 
 def _find(kind: "str | type[Cell]") -> Kind:
@@ -111,10 +126,16 @@ def _find(kind: "str | type[Cell]") -> Kind:
     return cell_kind(kind)
 
 
-def _fine_tuning_settings(maker: Kind, name: str, changes: dict[str, Any], preset: str | None) -> dict[str, Any]:
+def _fine_tuning_settings(
+    maker: Kind, name: str, changes: dict[str, Any], preset: str | None, output: Path
+) -> dict[str, Any]:
     """The user's changes, over the kind's defaults for fine-tuning and the shape of the model that it starts from."""
     if not maker.ARCHITECTURE:
         raise SstError(f"a model of the kind {name} cannot start from a trained one", hint="Leave --init out.")
+    if locate(changes["init"]).resolve() == output.resolve():
+        raise SstError(
+            "training would replace the model that it starts from", path=output, hint="Give -o a new folder."
+        )
     initial = read_manifest(locate(changes["init"]))
     if initial["kind"] != name:
         hint = f"Train that kind: `sst train {initial['kind']} --init …`."
@@ -128,10 +149,10 @@ def _fine_tuning_settings(maker: Kind, name: str, changes: dict[str, Any], prese
     return {**({} if preset else maker.FINE_TUNING), **fixed, **changes}
 
 
-def _check_same_run(folder: Path, saved: dict[str, Any], settings: dict[str, Any], bank: Treebank) -> None:
+def _check_same_run(folder: Path, saved: dict[str, Any], settings: dict[str, Any], data_hash: str) -> None:
     if "resume" in saved["files"] and not (folder / saved["files"]["resume"]).exists():
         raise _cannot_resume(folder, f"its training state, {saved['files']['resume']}, is gone")
-    if saved["data_hash"] != bank.fingerprint:
+    if saved["data_hash"] != data_hash:
         raise _cannot_resume(folder, "it was trained on other data, or the treebank has changed since")
     for name, value in saved["settings"].items():
         if name != "epochs" and settings[name] != value:

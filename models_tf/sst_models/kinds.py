@@ -58,6 +58,9 @@ class SelfScoringModel(Protocol):
         """Named figures, ready for JSON, against the gold trees."""
 
 
+Model = TreeModel | TextModel | SelfScoringModel
+
+
 @dataclass(frozen=True)
 class Kind:
     """How one kind of model is made.
@@ -80,7 +83,7 @@ class Kind:
 
     Settings: type
     train: Callable[..., dict[str, Any]]
-    load: Callable[[Path], Any]
+    load: Callable[[Path], Model]
     PRESETS: Mapping[str, Any] = field(default_factory=dict)
     ARCHITECTURE: tuple[str, ...] = ()
     FINE_TUNING: Mapping[str, Any] = field(default_factory=dict)

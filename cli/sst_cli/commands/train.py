@@ -17,7 +17,7 @@ _KINDS = (
 
 def train(
     model: Annotated[str, typer.Argument(help=_KINDS)],
-    data: Annotated[Path, typer.Option(help="The treebank.")],
+    data: Annotated[list[Path], typer.Option(help="The treebank. Repeat it to train on several.")],
     output: Annotated[Path, typer.Option("--output", "-o", help="The model folder. A model in it is replaced.")],
     base: Annotated[
         str | None, typer.Option(metavar="NAME_OR_FOLDER", help="The encoder's pretrained transformer.")

@@ -43,6 +43,7 @@ class Autoencoder:
     settings: Settings
     rows: WordRows
     weights: Mapping[str, np.ndarray]
+    language: str | None = None
 
     def induce(self, token_lists: Sequence[Sequence[str]]) -> Corpus:
         """The unlabelled trees of least reconstruction error, found greedily. This method is a `Parser`."""
@@ -106,7 +107,8 @@ def load(folder: Path) -> Autoencoder:
     if saved.kind != "rae" or saved.scheme is None:
         raise SstError(f"this is a {saved.kind} model, not an autoencoder", path=folder, hint="Run `sst train rae`.")
     settings = Settings(**saved.settings)
-    return Autoencoder(saved.scheme, settings, WordRows(saved.vocabulary, prefixes=settings.prefixes), saved.weights)
+    rows = WordRows(saved.vocabulary, prefixes=settings.prefixes)
+    return Autoencoder(saved.scheme, settings, rows, saved.weights, saved.language)
 
 
 def _chunks(corpus: Corpus) -> list[Corpus]:

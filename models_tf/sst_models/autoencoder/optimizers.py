@@ -6,12 +6,13 @@ from scipy.optimize import minimize
 from sst_models.autoencoder.model import LAYERS
 from sst_models.autoencoder.objective import Objective
 from sst_models.autoencoder.settings import Settings
+from sst_models.tf import tf
+from sst_models.training.adam import apply_adam
 from sst_models.training.loop import Tick
 
 State = dict[str, np.ndarray]
 
 WEIGHTS = (*LAYERS, "words")
-_MEAN_DECAY, _SQUARE_DECAY = 0.9, 0.999
 
 
 def minibatch_epoch(
@@ -22,38 +23,49 @@ def minibatch_epoch(
     sentences = objective.n_sentences / len(batches)
     word_squares = state.setdefault("words.square", np.full(len(state["words"]), settings.damping, np.float32))
     step = state.setdefault("step", np.zeros(1, np.int64))
+    variables = {
+        name: tf.Variable(state.get(name, np.zeros_like(state[layer])))
+        for layer in LAYERS
+        for name in _with_moments(layer)
+    }
+    rates = [
+        settings.learning_rate if name.startswith(("encoder", "decoder")) else settings.label_learning_rate
+        for name in LAYERS
+    ]
     loss = 0.0
     for done, slots in enumerate(batches, start=1):
         gradient = objective.gradient(state, slots, rng)
         loss += gradient.loss
         step += 1
-        correction = (1 - _SQUARE_DECAY ** int(step[0])) ** 0.5 / (1 - _MEAN_DECAY ** int(step[0]))
-        for name in LAYERS:
-            slope = gradient.layers[name] / sentences + settings.l2 * state[name]
-            mean, square = (state.setdefault(f"{name}.{part}", np.zeros_like(slope)) for part in ("mean", "square"))
-            mean += (1 - _MEAN_DECAY) * (slope - mean)
-            square += (1 - _SQUARE_DECAY) * (slope * slope - square)
-            rate = settings.learning_rate if name.startswith(("encoder", "decoder")) else settings.label_learning_rate
-            state[name] -= rate * correction * mean / (np.sqrt(square) + 1e-8)
+        for name, rate in zip(LAYERS, rates, strict=True):
+            penalised = (gradient.layers[name] / sentences + settings.l2 * state[name]).astype(np.float32)
+            weight, mean, square = (variables[part] for part in _with_moments(name))
+            apply_adam(weight, mean, square, penalised, rate=rate, step=int(step[0]))
+            state[name] = weight.numpy()
         word_squares[gradient.rows] += np.square(gradient.words).sum(axis=1)
-        rates = settings.word_learning_rate / np.sqrt(word_squares[gradient.rows])
-        state["words"][gradient.rows] -= rates[:, None] * gradient.words
+        word_rates = settings.word_learning_rate / np.sqrt(word_squares[gradient.rows])
+        state["words"][gradient.rows] -= word_rates[:, None] * gradient.words
         tick(done, len(batches))
+    state.update({name: variable.numpy() for name, variable in variables.items()})
     return loss / objective.n_sentences
+
+
+def _with_moments(layer: str) -> tuple[str, str, str]:
+    return layer, f"{layer}.mean", f"{layer}.square"
 
 
 def full_batch(objective: Objective, weights: State, batches: list[np.ndarray], l2: float) -> tuple[float, State]:
     """The paper's J, the mean loss of a sentence plus the L2 penalty on every weight, and its gradient."""
-    loss, slopes = 0.0, {name: np.zeros_like(weights[name]) for name in WEIGHTS}
+    loss, gradients = 0.0, {name: np.zeros_like(weights[name]) for name in WEIGHTS}
     for slots in batches:
         gradient = objective.gradient(weights, slots)
         loss += gradient.loss
-        slopes["words"][gradient.rows] += gradient.words
+        gradients["words"][gradient.rows] += gradient.words
         for name in LAYERS:
-            slopes[name] += gradient.layers[name]
+            gradients[name] += gradient.layers[name]
     penalty = l2 / 2 * sum(float(np.square(weights[name]).sum()) for name in WEIGHTS)
     count = objective.n_sentences
-    return loss / count + penalty, {name: slopes[name] / count + l2 * weights[name] for name in WEIGHTS}
+    return loss / count + penalty, {name: gradients[name] / count + l2 * weights[name] for name in WEIGHTS}
 
 
 def lbfgs_epoch(objective: Objective, state: State, settings: Settings, rng: np.random.Generator, tick: Tick) -> float:
@@ -74,8 +86,8 @@ def lbfgs_epoch(objective: Objective, state: State, settings: Settings, rng: np.
         return np.concatenate([arrays[name].ravel() for name in WEIGHTS], dtype=np.float64)
 
     def evaluate(point: np.ndarray) -> tuple[float, np.ndarray]:
-        loss, slopes = full_batch(objective, unflatten(point), batches, settings.l2)
-        return loss, flatten(slopes)
+        loss, gradients = full_batch(objective, unflatten(point), batches, settings.l2)
+        return loss, flatten(gradients)
 
     result = minimize(
         evaluate,

@@ -6,7 +6,7 @@ from typing import Any
 
 from sst_models.autoencoder.settings import Settings
 from sst_models.autoencoder.training import AutoencoderLearner, untrained
-from sst_models.data.examples import read_training_data
+from sst_models.data.training_data import read_training_data
 from sst_models.training.cross_validation import choose_folds
 from sst_models.training.loop import fit
 from sst_models.training.run_log import prefixed

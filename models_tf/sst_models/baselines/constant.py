@@ -18,6 +18,7 @@ from sst_toolkit.scheme import Scheme
 class ConstantModel:
     scheme: Scheme
     distribution: np.ndarray
+    language: str | None = None
 
     def predict_documents(self, examples: Examples) -> np.ndarray:
         return np.tile(self.distribution, (examples.n_texts, 1))
@@ -29,6 +30,7 @@ class RandomModel:
 
     scheme: Scheme
     seed: int
+    language: str | None = None
 
     def predict_documents(self, examples: Examples) -> np.ndarray:
         weights = 1 - np.random.default_rng(self.seed).random((examples.n_texts, len(self.scheme.classes)), np.float32)
@@ -55,5 +57,5 @@ def train(
 def load(folder: Path) -> ConstantModel | RandomModel:
     saved = read_model(folder)
     if saved.kind == "random":
-        return RandomModel(scheme_of(saved), saved.settings["seed"])
-    return ConstantModel(scheme_of(saved), saved.weights["distribution"])
+        return RandomModel(scheme_of(saved), saved.settings["seed"], saved.language)
+    return ConstantModel(scheme_of(saved), saved.weights["distribution"], saved.language)

@@ -11,6 +11,7 @@ from scipy.special import softmax
 from sst_models.baselines.fitting import NO_LABELS_HINT, save_baseline, scheme_of
 from sst_models.baselines.settings import FittedSettings
 from sst_models.baselines.terms import Terms, shares, span_sums
+from sst_models.data.balance import balanced
 from sst_models.data.examples import Examples, TrainingData
 from sst_models.scoring.metrics import node_scores
 from sst_models.training.checkpoints import read_model
@@ -37,6 +38,7 @@ class NodeModel:
     kind: str
     terms: Terms
     classifier: Linear
+    language: str | None = None
 
     def predict(self, corpus: Corpus) -> np.ndarray:
         starts, sizes = _spans(corpus)
@@ -80,6 +82,7 @@ def train(
     if vectors is not None:
         features = sparse.hstack([features, sparse.csr_array(features @ vectors)], format="csr")
     targets = np.eye(len(data.scheme.classes), dtype=np.float32)[trees.node_label[nodes]]
+    targets = balanced(targets) if settings.balance else targets
     method, penalties = _METHODS[kind]
 
     def fit(penalty: float) -> Linear:
@@ -107,7 +110,9 @@ def train(
 
 def load(folder: Path) -> NodeModel:
     saved = read_model(folder)
-    return NodeModel(scheme_of(saved), saved.kind, Terms(saved.vocabulary), Linear.from_arrays(saved.weights))
+    return NodeModel(
+        scheme_of(saved), saved.kind, Terms(saved.vocabulary), Linear.from_arrays(saved.weights), saved.language
+    )
 
 
 def _spans(corpus: Corpus) -> tuple[np.ndarray, np.ndarray]:

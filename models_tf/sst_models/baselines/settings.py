@@ -11,6 +11,7 @@ class Settings(BaseSettings):
 @declare
 class FittedSettings(Settings):
     penalty: Penalty | None = None
+    balance: bool = False
 
 
 @declare

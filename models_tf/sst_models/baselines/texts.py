@@ -14,7 +14,9 @@ from sst_models.baselines.fitting import labelled_texts, save_baseline, scheme_o
 from sst_models.baselines.lexicon import read_lexicon
 from sst_models.baselines.settings import FittedSettings, LexiconSettings, VectorSettings
 from sst_models.baselines.terms import Terms, shares
+from sst_models.data.balance import balanced
 from sst_models.data.examples import Examples, TrainingData
+from sst_models.scoring.classes import class_scores
 from sst_models.scoring.metrics import text_scores
 from sst_models.training.checkpoints import read_model
 from sst_models.training.linear import Linear, calibrate, choose_penalty, fit_softmax, fit_svm
@@ -39,6 +41,7 @@ class TextModel:
     terms: Terms
     idf: np.ndarray
     classifier: Linear
+    language: str | None = None
 
     def predict_documents(self, examples: Examples) -> np.ndarray:
         return self.classifier.predict(_weigh(self.kind, _count(self.terms, examples), self.idf))
@@ -53,24 +56,26 @@ def train(
     resume: bool = False,
     progress: Progress = silent,
 ) -> dict[str, Any]:
-    """The penalty goes by validation KL for `bow`, which learns distributions, and by accuracy for the SVMs."""
+    """The penalty goes by validation KL for `bow`, by accuracy for the SVMs, and with `balance` by macro-F1."""
     texts = labelled_texts(data.train)
     lexicon = read_lexicon(settings.lexicon) if isinstance(settings, LexiconSettings) and settings.lexicon else {}
     terms = Terms.of(texts.trees, lexicon=lexicon, vectors=getattr(settings, "vectors", None))
     counts = _count(terms, texts)
     idf = (np.log((1 + texts.n_texts) / (1 + (counts > 0).sum(axis=0))) + 1).astype(np.float32)
     features = _weigh(kind, counts, idf)
-    labels = np.eye(len(data.scheme.classes), dtype=np.float32)[texts.text_label]
+    one_hot = np.eye(len(data.scheme.classes), dtype=np.float32)[texts.text_label]
+    targets = texts.text_distribution if kind == "bow" else one_hot
+    targets = balanced(targets) if settings.balance else targets
     vectors = None
     if isinstance(settings, VectorSettings):
         vectors = _tuned_vectors(terms, counts.T @ texts.text_distribution, settings)
 
     def fit(penalty: float) -> Linear:
         if kind == "bow":
-            return fit_softmax(features, texts.text_distribution, penalty)
+            return fit_softmax(features, targets, penalty)
         if vectors is None:
-            return fit_svm(features, labels, penalty)
-        fitted = fit_svm(features @ vectors, labels, penalty)
+            return fit_svm(features, targets, penalty)
+        fitted = fit_svm(features @ vectors, targets, penalty)
         return Linear(vectors @ fitted.weights, fitted.bias)
 
     penalties = [settings.penalty] if settings.penalty else _PENALTIES[kind]
@@ -81,9 +86,11 @@ def train(
         held_out_features = _weigh(kind, _count(terms, held_out), idf)
 
         def measure(classifier: Linear, name: str) -> float:
-            return float(text_scores(classifier.predict(held_out_features), held_out)[name])
+            scores = text_scores(classifier.predict(held_out_features), held_out)
+            return float((scores | class_scores(scores["confusion"], data.scheme.classes))[name])
 
         name, sign = ("kl", -1) if kind == "bow" else ("accuracy", 1)
+        name, sign = ("macro_f1", 1) if settings.balance else (name, sign)
         classifier, summary = choose_penalty(penalties, fit, lambda fitted: sign * measure(fitted, name), progress)
         if kind != "bow":
             classifier = calibrate(classifier, lambda fitted: measure(fitted, "kl"))
@@ -100,7 +107,8 @@ def train(
 def load(folder: Path) -> TextModel:
     saved = read_model(folder)
     terms = Terms(saved.vocabulary, saved.details["lexicon"])
-    return TextModel(scheme_of(saved), saved.kind, terms, saved.weights["idf"], Linear.from_arrays(saved.weights))
+    classifier = Linear.from_arrays(saved.weights)
+    return TextModel(scheme_of(saved), saved.kind, terms, saved.weights["idf"], classifier, saved.language)
 
 
 def _count(terms: Terms, examples: Examples) -> sparse.csr_array:

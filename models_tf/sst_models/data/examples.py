@@ -90,11 +90,6 @@ class TrainingData:
     language: str | None = None
 
 
-def read_training_data(bank: "Treebank") -> TrainingData:
-    validation = read_examples(bank, "validation") if "validation" in bank.splits else None
-    return TrainingData(bank.scheme, bank.fingerprint, read_examples(bank, "train"), validation)
-
-
 def read_examples(bank: "Treebank", split: str) -> Examples:
     if split not in bank.splits:
         raise SstError(

@@ -10,6 +10,7 @@ from sst_models.parser.features import SLOTS
 from sst_models.parser.network import TRAINING_ONLY, Weights, guessing_loss, read_sentences, span_scores
 from sst_models.parser.settings import Settings
 from sst_models.tf import tf
+from sst_models.training.adam import apply_adam
 
 _MAX_GRADIENT_NORM = 1.0
 _BETAS = (0.9, 0.98)
@@ -75,16 +76,5 @@ class Trainer:
         for (name, variable), gradient in zip(self._weights.items(), gradients, strict=True):
             variable.assign(variable * (1 - rate * settings.weight_decay))
             mean, square = (self._moments[moment + name] for moment in _MOMENTS)
-            tf.raw_ops.ResourceApplyAdam(
-                var=variable.handle,
-                m=mean.handle,
-                v=square.handle,
-                beta1_power=_BETAS[0] ** tf.cast(step, tf.float32),
-                beta2_power=_BETAS[1] ** tf.cast(step, tf.float32),
-                lr=rate,
-                beta1=_BETAS[0],
-                beta2=_BETAS[1],
-                epsilon=1e-8,
-                grad=gradient,
-            )
+            apply_adam(variable, mean, square, gradient, rate=rate, step=step, decays=_BETAS)
         return loss

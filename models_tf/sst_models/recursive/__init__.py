@@ -8,7 +8,7 @@ from sst_models.engine.cell import Cell
 from sst_models.kinds import CUSTOM, Kind
 from sst_models.recursive.initial import saved_weights
 from sst_models.recursive.model import RecursiveModel
-from sst_models.recursive.settings import PRESETS, SETTINGS, Settings
+from sst_models.recursive.settings import ARCHITECTURE, FINE_TUNING, PRESETS, SETTINGS, Settings
 from sst_models.recursive.training import train_cell
 from sst_models.recursive.vocabulary import Vocabulary
 from sst_models.training.checkpoints import read_model
@@ -19,7 +19,7 @@ def cell_kind(cell_type: type[Cell], name: str = CUSTOM) -> Kind:
     if not (isinstance(cell_type, type) and issubclass(cell_type, Cell)):
         raise SstError(f"{cell_type!r} is not a cell", hint="Give a subclass of sst_models.Cell, not an instance.")
     train, load = partial(train_cell, name, cell_type), partial(_load, cell_type)
-    return Kind(SETTINGS.get(name, Settings), train, load, PRESETS.get(name, {}))
+    return Kind(SETTINGS.get(name, Settings), train, load, PRESETS.get(name, {}), ARCHITECTURE, FINE_TUNING)
 
 
 def _load(cell_type: type[Cell], folder: Path) -> RecursiveModel:

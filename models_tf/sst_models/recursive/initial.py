@@ -10,15 +10,16 @@ from sst_models.recursive.settings import Settings
 from sst_models.tf import tf
 from sst_models.training.checkpoints import SavedModel
 from sst_toolkit.errors import SstError
+from sst_toolkit.scheme import Scheme
 
 _ENGINE_WEIGHTS = ("words", "classifier_W", "classifier_b")
 
 
 def initial_model(
-    cell: Cell, training_words: list[str], n_classes: int, settings: Settings
+    cell: Cell, training_words: list[str], scheme: Scheme, settings: Settings
 ) -> tuple[list[str], dict[str, np.ndarray], list[str]]:
     """The vocabulary, which starts with `training_words`; the weights; and notes for the user."""
-    rng = np.random.default_rng(settings.seed)
+    rng, n_classes = np.random.default_rng(settings.seed), len(scheme.classes)
     words, notes = training_words, []
     if settings.vectors:
         # Words that training never sees keep their pretrained vectors, which beats their being unknown.

@@ -29,6 +29,9 @@ class Settings(BaseSettings):
     min_epochs: Epochs = 8
     min_updates: Count = 400
     task: Literal["fine", "binary", "soft"] = "fine"
+    init: NameOrPath | None = None
+    balance: bool = False
+    inherit_labels: bool = True
 
     dim: Size = 32
     word_dim: WordDim | None = None
@@ -135,3 +138,5 @@ _TAI = replace(
     output_dropout=0.5,
 )
 PRESETS = {name: {"paper": _TAI if name == "treelstm" else _SOCHER} for name in SETTINGS}
+ARCHITECTURE = ("dim", "word_dim", "lowercase")
+FINE_TUNING = {"min_updates": 100}

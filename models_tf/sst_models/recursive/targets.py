@@ -4,6 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from sst_models.data.balance import class_weights
 from sst_models.data.examples import Examples
 from sst_models.recursive.settings import Settings
 from sst_toolkit.errors import SstError
@@ -25,10 +26,18 @@ def make_targets(examples: Examples, scheme: Scheme, settings: Settings) -> Targ
     trees, notes = examples.trees, []
     label, distribution = trees.node_label.astype(np.int64), examples.node_distribution.copy()
     inherits = (label[trees.roots] < 0) & (examples.text_label[examples.tree_text] >= 0)
+    if not settings.inherit_labels:
+        is_whole_text = np.bincount(examples.tree_text)[examples.tree_text] == 1
+        if count := np.count_nonzero(inherits & ~is_whole_text):
+            notes.append(f"Sentences of longer documents that were not taught their document's label: {count:,}.")
+        inherits &= is_whole_text
     if inherits.any():
         roots, texts = trees.roots[inherits], examples.tree_text[inherits]
         label[roots], distribution[roots] = examples.text_label[texts], examples.text_distribution[texts]
-        notes.append(f"Sentences that have no label of their own and learned their document's: {len(roots):,}.")
+        notes.append(
+            f"Sentences that have no label of their own and learned their document's: {len(roots):,}."
+            + (" --set inherit_labels=false stops that." if settings.inherit_labels else "")
+        )
 
     if settings.task == "binary":
         distribution, scheme = _polarity_sides(scheme)[label] * (label >= 0)[:, None], BINARY
@@ -47,8 +56,20 @@ def make_targets(examples: Examples, scheme: Scheme, settings: Settings) -> Targ
 
     weight = trees.node_length ** float(settings.length_weight)
     trees_per_batch = np.clip(settings.batch_tokens / trees.tree_length.mean(), 1, len(trees))
+    if settings.balance:
+        weight *= _balancing_weights(trees, np.where(has_target, distribution.argmax(axis=1), -1), len(scheme.classes))
     weight /= weight[has_target].mean() * trees_per_batch
     return Targets(trees, np.pad(distribution * weight[:, None], [(0, 1), (0, 0)]).astype(np.float32), scheme, notes)
+
+
+def _balancing_weights(trees: Corpus, label: np.ndarray, n_classes: int) -> np.ndarray:
+    """[nodes]. Sentences and smaller phrases are balanced apart, because their classes are spread so differently."""
+    is_root = np.zeros(len(label), bool)
+    is_root[trees.roots] = True
+    weight = np.empty(len(label))
+    for group in (is_root, ~is_root):
+        weight[group] = class_weights(label[group], n_classes)[label[group]]
+    return weight
 
 
 def _smoothed_classes(scheme: Scheme, smoothing: float) -> np.ndarray:

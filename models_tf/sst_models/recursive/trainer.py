@@ -11,10 +11,10 @@ from sst_models.engine.schedule import Schedule, Wiring
 from sst_models.recursive.objective import Batch, loss_and_gradients
 from sst_models.recursive.settings import Settings
 from sst_models.tf import tf
+from sst_models.training.adam import apply_adam
 
 # One call trains on this many batches, which spreads the cost of calling and of averaging the word table.
 BATCHES_PER_CALL = 16
-_ADAM_DECAYS = 0.9, 0.999
 _EPSILON = 1e-8
 
 
@@ -22,7 +22,7 @@ class Trainer:
     """Holds all that changes in training.
 
     The word table, `weights["words"]`, learns by AdaGrad with one accumulator a word, and an update touches only
-    the batch's rows. The other weights learn by Adam or AdaGrad.
+    the batch's rows, which no library optimiser does. The other weights learn by Adam or AdaGrad.
     """
 
     def __init__(self, cell: Cell, weights: Mapping[str, np.ndarray], settings: Settings) -> None:
@@ -98,7 +98,7 @@ class Trainer:
         scale = tf.minimum(1.0, self.settings.clip * tf.math.rsqrt(squared_norm + _EPSILON))
         self._update_words(batch.words, scale * gradients.pop("words"))
         for name, gradient in gradients.items():
-            self._update_dense(name, scale * gradient, tf.cast(step, tf.float32))
+            self._update_dense(name, scale * gradient, step)
         return loss
 
     def _update_words(self, ids: Tensor, gradient: Tensor) -> None:
@@ -110,11 +110,10 @@ class Trainer:
     def _update_dense(self, name: str, gradient: Tensor, step: Tensor) -> None:
         momentum, squares = self._state["momentum"][name], self._state["squares"][name]
         rate = self.settings.tensor_learning_rate if len(gradient.shape) > 2 else self.settings.learning_rate
+        weight = self._state["latest"][name]
         if self.settings.optimizer == "adam":
-            first, second = _ADAM_DECAYS
-            rate *= tf.sqrt(1 - second**step) / (1 - first**step)
-            direction = momentum.assign(first * momentum + (1 - first) * gradient)
-            size = squares.assign(second * squares + (1 - second) * gradient * gradient)
+            apply_adam(weight, momentum, squares, gradient, rate=rate, step=step)
         else:
-            direction, size = gradient, squares.assign_add(gradient * gradient)
-        self._state["latest"][name].assign_sub(rate * direction / (tf.sqrt(size) + _EPSILON))
+            tf.raw_ops.ResourceApplyAdagradV2(
+                var=weight.handle, accum=squares.handle, lr=rate, epsilon=_EPSILON, grad=gradient
+            )

@@ -16,6 +16,7 @@ from sst_models.recursive.model import RecursiveModel
 from sst_models.recursive.settings import Settings
 from sst_models.recursive.targets import Targets, make_targets
 from sst_models.recursive.trainer import Trainer
+from sst_models.recursive.transfer import transferred_model
 from sst_models.recursive.vocabulary import UNKNOWN, Vocabulary, by_node, distinct_words
 from sst_models.training import validation
 from sst_models.training.checkpoints import SavedModel
@@ -41,8 +42,9 @@ def train_cell(
         start = replace(earlier, weights=saved_weights(cell, earlier, folder))
     else:
         progress("Preparing the word vectors", 0, None)
-        words, weights, vector_notes = initial_model(cell, epochs.words, len(targets.scheme.classes), settings)
-        notes += vector_notes
+        make_model = transferred_model if settings.init else initial_model
+        words, weights, start_notes = make_model(cell, epochs.words, targets.scheme, settings)
+        notes += start_notes
         start = SavedModel(
             kind=kind,
             settings=asdict(settings),
@@ -85,7 +87,7 @@ class _CellLearner(Learner):
         return Candidate(weights, validation.validation_scores(self._model, self._data))
 
     def merit(self, scores: Mapping[str, Any]) -> float:
-        return validation.merit(scores, self._data)
+        return validation.merit(scores, self._data, balance=self._model.settings.balance)
 
     def state(self) -> Arrays:
         return self._trainer.state()

@@ -1,10 +1,12 @@
 """Score any kind of model on a split."""
 
+from collections.abc import Iterable
 from typing import Any
 
 from sst_models.data.examples import Examples
 from sst_models.kinds import SelfScoringModel, TextModel, TreeModel
-from sst_models.scoring.metrics import node_scores, text_scores
+from sst_models.scoring.classes import class_scores
+from sst_models.scoring.metrics import node_scores, text_polarity_scores, text_scores
 from sst_toolkit.errors import SstError
 from sst_toolkit.scheme import Scheme
 
@@ -19,20 +21,29 @@ def score_model(model: Any, examples: Examples, scheme: Scheme | None = None) ->
         return model.score(examples.trees)
     scheme = scheme or model.scheme
     same_classes = scheme.classes == model.scheme.classes
-    if not (same_classes or (isinstance(model, TreeModel) and scheme.polarity and model.scheme.polarity)):
+    has_polarity = bool(scheme.polarity and model.scheme.polarity)
+    if not (same_classes or has_polarity):
         raise SstError(
             f"the model predicts {', '.join(model.scheme.classes)}, and the treebank has {', '.join(scheme.classes)}",
             hint="Use a treebank with the model's classes, or train a model on this one.",
         )
-    scores: dict[str, Any] = {"counts": {}, "confusion": {}}
-    text_probabilities = None
+    parts = []
     if isinstance(model, TreeModel):
         probabilities = model.predict(examples.trees)
-        scores = node_scores(probabilities, examples.trees, scheme, model_scheme=model.scheme)
-        if not (examples.has_documents and same_classes):
-            return scores
-        text_probabilities = examples.mean_by_text(probabilities[examples.trees.roots])
-    if isinstance(model, TextModel) or text_probabilities is None:
-        text_probabilities = model.predict_documents(examples)
-    of_texts = text_scores(text_probabilities, examples)
-    return scores | of_texts | {part: scores[part] | of_texts[part] for part in ("counts", "confusion")}
+        parts.append(node_scores(probabilities, examples.trees, scheme, model_scheme=model.scheme))
+    if examples.has_documents or not parts:
+        if isinstance(model, TextModel):
+            of_texts = model.predict_documents(examples)
+        else:
+            of_texts = examples.mean_by_text(probabilities[examples.trees.roots])
+        if same_classes:
+            parts.append(text_scores(of_texts, examples))
+        if has_polarity:
+            parts.append(text_polarity_scores(of_texts, examples, scheme, model.scheme))
+    counts, confusions = (_merged(part[key] for part in parts) for key in ("counts", "confusion"))
+    by_class = {scope: matrix for scope, matrix in confusions.items() if not scope.startswith("binary_")}
+    return _merged(parts) | {"counts": counts, "confusion": by_class} | class_scores(confusions, scheme.classes)
+
+
+def _merged(parts: Iterable[dict[str, Any]]) -> dict[str, Any]:
+    return {name: value for part in parts for name, value in part.items()}

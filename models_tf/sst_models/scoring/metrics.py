@@ -18,6 +18,7 @@ def node_scores(
 ) -> dict[str, Any]:
     """The four accuracies, how many nodes each counts, and confusion matrices with a row for each gold class.
 
+    The matrices are for the scopes `root` and `all`, and for polarity `binary_root` and `binary_all`.
     Every occurrence of a labelled node counts. A model trained on the binary task has a `model_scheme` other than
     the trees', and so only binary scores.
     """
@@ -27,23 +28,13 @@ def node_scores(
     is_root[trees.roots] = True
     scopes = {"root": is_root & (gold >= 0), "all": gold >= 0}
 
-    correct: dict[str, np.ndarray] = {}
     confusion = {}
-    if model_scheme.classes == scheme.classes:
-        predicted = probabilities.argmax(axis=1)
-        for scope, counted in scopes.items():
-            correct[f"fine_{scope}"] = predicted[counted] == gold[counted]
-            confusion[scope] = _confusion(gold[counted], predicted[counted], len(scheme.classes))
-    if scheme.polarity and model_scheme.polarity:
-        side = np.array(scheme.polarity)[gold]
-        agrees = (probabilities @ np.array(model_scheme.polarity) > 0) == (side > 0)
-        for scope, counted in scopes.items():
-            correct[f"binary_{scope}"] = agrees[counted & (side != 0)]
-
-    names = ["fine_root", "fine_all", "binary_root", "binary_all"]
+    for scope, counted in scopes.items():
+        confusion |= _confusions(scope, probabilities[counted], gold[counted], scheme, model_scheme)
+    scope_of = {"fine_root": "root", "fine_all": "all", "binary_root": "binary_root", "binary_all": "binary_all"}
     return {
-        **{name: _mean(correct[name]) if name in correct else None for name in names},
-        "counts": {name: len(values) for name, values in correct.items()},
+        **{name: _accuracy(confusion.get(scope)) for name, scope in scope_of.items()},
+        "counts": {name: int(np.sum(confusion[scope])) for name, scope in scope_of.items() if scope in confusion},
         "confusion": confusion,
     }
 
@@ -54,16 +45,49 @@ def text_scores(probabilities: np.ndarray, examples: Examples) -> dict[str, Any]
     label, predicted = examples.text_label[labelled], probabilities[labelled].argmax(axis=1)
     gold = examples.text_distribution[labelled].astype(np.float64)
     ratio = np.where(gold > 0, gold, 1) / np.maximum(probabilities[labelled], _PROBABILITY_FLOOR)
+    confusion = _confusion(label, predicted, probabilities.shape[1])
     return {
-        "accuracy": _mean(predicted == label),
-        "kl": _mean((gold * np.log(ratio)).sum(axis=1)),
+        "accuracy": _accuracy(confusion),
+        "kl": float((gold * np.log(ratio)).sum(axis=1).mean()) if len(label) else None,
         "counts": {"texts": len(label)},
-        "confusion": {"texts": _confusion(label, predicted, probabilities.shape[1])},
+        "confusion": {"texts": confusion},
     }
 
 
-def _mean(values: np.ndarray) -> float | None:
-    return float(values.mean()) if len(values) else None
+def text_polarity_scores(
+    probabilities: np.ndarray, examples: Examples, scheme: Scheme, model_scheme: Scheme
+) -> dict[str, Any]:
+    """Binary accuracy over the labelled texts that are not neutral. Both schemes have polarity."""
+    labelled = examples.text_label >= 0
+    confusion = _polarity_confusion(probabilities[labelled], examples.text_label[labelled], scheme, model_scheme)
+    return {
+        "binary_texts": _accuracy(confusion),
+        "counts": {"binary_texts": int(np.sum(confusion))},
+        "confusion": {"binary_texts": confusion},
+    }
+
+
+def _confusions(
+    scope: str, probabilities: np.ndarray, gold: np.ndarray, scheme: Scheme, model_scheme: Scheme
+) -> dict[str, list[list[int]]]:
+    confusions = {}
+    if model_scheme.classes == scheme.classes:
+        confusions[scope] = _confusion(gold, probabilities.argmax(axis=1), len(scheme.classes))
+    if scheme.polarity and model_scheme.polarity:
+        confusions[f"binary_{scope}"] = _polarity_confusion(probabilities, gold, scheme, model_scheme)
+    return confusions
+
+
+def _polarity_confusion(
+    probabilities: np.ndarray, gold: np.ndarray, scheme: Scheme, model_scheme: Scheme
+) -> list[list[int]]:
+    side = np.array(scheme.polarity)[gold]
+    predicted_positive = probabilities @ np.array(model_scheme.polarity) > 0
+    return _confusion(side[side != 0] > 0, predicted_positive[side != 0], 2)
+
+
+def _accuracy(confusion: list[list[int]] | None) -> float | None:
+    return float(np.trace(confusion) / np.sum(confusion)) if confusion and np.any(confusion) else None
 
 
 def _confusion(gold: np.ndarray, predicted: np.ndarray, n_classes: int) -> list[list[int]]:

@@ -10,12 +10,11 @@ from typing import Any
 
 import numpy as np
 
-from sst_models.data.examples import Examples, read_training_data
+from sst_models.data.examples import Examples, TrainingData
 from sst_models.kinds import find_kind
 from sst_models.scoring.evaluation import score_model
 from sst_models.training.checkpoints import check_replaceable
 from sst_models.training.run_log import Record, prefixed
-from sst_toolkit import Treebank
 from sst_toolkit.building.splits import assign_folds
 from sst_toolkit.errors import SstError
 from sst_toolkit.io.files import locked
@@ -24,7 +23,7 @@ from sst_toolkit.progress import Progress, silent
 
 def cross_validate(
     kind: str,
-    bank: Treebank,
+    data: TrainingData,
     folder: Path,
     settings: Any,
     *,
@@ -40,9 +39,9 @@ def cross_validate(
     Returns:
         Each score's mean over the folds, its standard deviation under `<score>_sd`, and the folds' own `runs`.
     """
-    maker, data = find_kind(kind), read_training_data(bank)
+    maker = find_kind(kind)
     fold_of, stored = choose_folds(data.train, folds)
-    plan = {"kind": kind, "folds": folds, "data_hash": bank.fingerprint, **asdict(settings)}
+    plan = {"kind": kind, "folds": folds, "data_hash": data.fingerprint, **asdict(settings)}
     record = Record(folder, "cross-validation")
     record.claim_folder()
     with locked(folder):
@@ -67,7 +66,7 @@ def cross_validate(
     notes = [f"Used the treebank's own {folds} folds." if stored else f"Dealt the train split into {folds} folds."]
     notes += dict.fromkeys(note for run in runs.values() for note in run["notes"])
     figures = mean_and_spread(list(runs.values()))
-    return {"kind": kind, "folds": folds, **figures, "runs": runs, "notes": notes, "settings": asdict(settings)}
+    return {"folds": folds, **figures, "runs": runs, "notes": notes}
 
 
 def choose_folds(examples: Examples, folds: int) -> tuple[np.ndarray, bool]:

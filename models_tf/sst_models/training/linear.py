@@ -1,4 +1,7 @@
-"""Linear classifiers, kept as plain arrays so that a saved one holds no code."""
+"""Linear classifiers, kept as plain arrays so that a saved one holds no code.
+
+Targets are [examples, classes], and the sum of a row is that example's weight.
+"""
 
 import warnings
 from collections.abc import Callable, Mapping, Sequence
@@ -46,11 +49,12 @@ def fit_softmax(features: Features, targets: np.ndarray, penalty: float) -> Line
     """
     seen = np.flatnonzero(targets.any(axis=0))
     wanted, features = targets[:, seen].astype(np.float32), features.astype(np.float32)
+    weight = wanted.sum(axis=1, keepdims=True)
 
     def loss_and_gradient(point: np.ndarray) -> tuple[float, np.ndarray]:
         weights, bias = np.split(point.reshape(-1, len(seen)).astype(np.float32), [-1])
         log_shares = log_softmax(features @ weights + bias, axis=1)
-        errors = np.exp(log_shares) - wanted
+        errors = weight * np.exp(log_shares) - wanted
         loss = penalty / 2 * np.square(weights).sum(dtype=float) - (wanted * log_shares).sum(dtype=float)
         gradient = np.vstack([features.T @ errors + penalty * weights, errors.sum(axis=0)], dtype=float)
         return loss / len(wanted), gradient.ravel() / len(wanted)
@@ -73,7 +77,8 @@ def fit_svm(features: Features, targets: np.ndarray, penalty: float) -> Linear:
     with warnings.catch_warnings():
         warnings.simplefilter("ignore", ConvergenceWarning)
         warnings.filterwarnings("ignore", "The number of unique classes")
-        estimator = LinearSVC(C=1 / penalty, random_state=0, tol=1e-3, max_iter=200).fit(features, labels)
+        estimator = LinearSVC(C=1 / penalty, random_state=0, tol=1e-3, max_iter=200)
+        estimator.fit(features, labels, targets.sum(axis=1))
     weights, bias = estimator.coef_.T, estimator.intercept_
     if len(seen) == 2:
         weights, bias = weights * [-0.5, 0.5], bias * [-0.5, 0.5]
@@ -83,7 +88,7 @@ def fit_svm(features: Features, targets: np.ndarray, penalty: float) -> Linear:
 def fit_naive_bayes(features: Features, targets: np.ndarray, penalty: float) -> Linear:
     from sklearn.naive_bayes import MultinomialNB
 
-    estimator = MultinomialNB(alpha=penalty).fit(features, targets.argmax(axis=1))
+    estimator = MultinomialNB(alpha=penalty).fit(features, targets.argmax(axis=1), targets.sum(axis=1))
     return _widen(estimator.feature_log_prob_.T, estimator.class_log_prior_, estimator.classes_, targets.shape[1])
 
 

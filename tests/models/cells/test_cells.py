@@ -84,7 +84,7 @@ CASES = {
 
 def random_model(cell_type):
     cell, rng = cell_type(DIM, DIM), np.random.default_rng(0)
-    _, weights, _ = initial_model(cell, list(WORDS), 5, SETTINGS)
+    _, weights, _ = initial_model(cell, list(WORDS), SST, SETTINGS)
     weights = {name: value + rng.normal(0, 0.15, value.shape).astype(np.float32) for name, value in weights.items()}
     return RecursiveModel(cell, weights, vocabulary=Vocabulary(WORDS), scheme=SST, settings=SETTINGS, data_hash="")
 

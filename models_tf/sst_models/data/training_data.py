@@ -1,0 +1,63 @@
+"""One or several treebanks as what training may see."""
+
+import hashlib
+from collections.abc import Sequence
+
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from sst_models.data.examples import Examples, TrainingData, read_examples
+from sst_toolkit.errors import SstError
+from sst_toolkit.treebank.reader import Treebank
+
+
+def read_training_data(*banks: Treebank) -> TrainingData:
+    """Join the train splits, and the validation splits. The first treebank gives the scheme and the language."""
+    if not banks:
+        raise SstError("there is no treebank to train on", hint="Give one with --data.")
+    _check_joinable(banks)
+    first = banks[0]
+    validations = [read_examples(bank, "validation") for bank in banks if "validation" in bank.splits]
+    fingerprints = "".join(bank.fingerprint for bank in banks)
+    return TrainingData(
+        first.scheme,
+        first.fingerprint if len(banks) == 1 else hashlib.sha256(fingerprints.encode()).hexdigest(),
+        Examples.concat([read_examples(bank, "train") for bank in banks]),
+        Examples.concat(validations) if validations else None,
+    )
+
+
+def joining_notes(banks: Sequence[Treebank]) -> list[str]:
+    """What the user should know of training on these treebanks together."""
+    if len(banks) == 1:
+        return []
+    sizes = ", ".join(f"{bank.card.rows['sentences']['train']:,} from {bank.path}" for bank in banks)
+    notes = [f"Training sentences: {sizes}."]
+    for bank in banks:
+        taught = _sentences([other for other in banks if other is not bank], ["train"])
+        if count := pc.sum(pc.is_in(_sentences([bank], ["validation", "test"]), taught)).as_py():
+            notes.append(
+                f"{count:,} validation or test sentences of {bank.path} are in another treebank's train split, "
+                "so scores on them will be too high."
+            )
+    return notes
+
+
+def _sentences(banks: Sequence[Treebank], splits: Sequence[str]) -> pa.ChunkedArray:
+    rows = pa.concat_tables(bank.table("sentences", split, ["tokens"]) for bank in banks for split in splits)
+    return pc.binary_join(rows["tokens"], " ")
+
+
+def _check_joinable(banks: Sequence[Treebank]) -> None:
+    seen: set[str] = set()
+    for bank in banks:
+        if bank.fingerprint in seen:
+            raise SstError("this treebank was given twice", path=bank.path, hint="Give each --data once.")
+        seen.add(bank.fingerprint)
+        if bank.scheme.classes != banks[0].scheme.classes:
+            ours, theirs = (", ".join(each.scheme.classes) for each in (bank, banks[0]))
+            raise SstError(
+                f"this treebank's classes are {ours}, and those of {banks[0].path} are {theirs}",
+                path=bank.path,
+                hint="Build both with one --scheme, or train on one and go on from that model with --init.",
+            )
