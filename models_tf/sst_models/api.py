@@ -18,6 +18,7 @@ from sst_toolkit import Treebank
 from sst_toolkit.errors import SstError
 from sst_toolkit.io.files import StrPath
 from sst_toolkit.progress import Progress, silent
+from sst_toolkit.treebank.judged import without_model
 
 if TYPE_CHECKING:
     from sst_models.engine.cell import Cell
@@ -101,16 +102,21 @@ def load_model(path: StrPath | None = None, *, cell: "type[Cell] | None" = None)
 def evaluate(
     model: Model | StrPath | None = None, data: Treebank | StrPath | None = None, *, split: str = "test"
 ) -> Scores:
-    """Score a model, or the one in a folder, or else the shipped RNTN, on a split. Accuracies run from 0 to 1."""
+    """Score a model, or the one in a folder, or else the shipped RNTN, on a split. Accuracies run from 0 to 1.
+
+    Only labels that people gave count: none that a model filled in, and the plain votes in place of informed labels.
+    """
     if data is None:
         raise SstError("there is no treebank to score on", hint='Name one: evaluate(model, data="bank").')
     if model is None or isinstance(model, str | PathLike):
         model = load_model(model)
     bank = Treebank.open(data)
-    examples = read_examples(bank, split)
+    examples = read_examples(without_model(bank), split)
     scores = score_model(model, examples, bank.scheme)
     if "counts" in scores and not any(scores["counts"].values()):
-        raise SstError(f"the {split} split has no labels to score", path=bank.path, hint="Choose another --split.")
+        raise SstError(
+            f"the {split} split has no labels to score that people gave", path=bank.path, hint="Choose another --split."
+        )
     if "binary_recall" in scores:
         scores["binary_rule"] = BINARY_RULE
     if "confusion" in scores:

@@ -29,7 +29,9 @@ def as_paths(paths: StrPath | Sequence[StrPath]) -> list[Path]:
     return [Path(paths)] if isinstance(paths, str | os.PathLike) else [Path(path) for path in paths]
 
 
-def read_blocks(path: StrPath, *, encoding: str = "utf-8", longest: int = MAX_LINE_CHARS) -> Iterator[tuple[int, str]]:
+def read_blocks(
+    path: StrPath, *, encoding: str = "utf-8", errors: str = "strict", longest: int = MAX_LINE_CHARS
+) -> Iterator[tuple[int, str]]:
     """Yield a file as runs of whole lines, each with the number of its first line. `-` is standard input.
 
     A byte-order mark is dropped, and CRLF and CR become LF. Nothing else ends a line.
@@ -38,7 +40,7 @@ def read_blocks(path: StrPath, *, encoding: str = "utf-8", longest: int = MAX_LI
         b"\0\0\0\0".decode(encoding)
     except (LookupError, UnicodeError):
         raise SstError(f"{encoding!r} is not a text encoding", hint=_ENCODING_HINT) from None
-    decoder = io.IncrementalNewlineDecoder(codecs.getincrementaldecoder(encoding)(), translate=True)
+    decoder = io.IncrementalNewlineDecoder(codecs.getincrementaldecoder(encoding)(errors), translate=True)
     line, finished = 1, False
     unended: list[str] = []
     is_stdin = str(path) == "-"
@@ -68,9 +70,11 @@ def read_blocks(path: StrPath, *, encoding: str = "utf-8", longest: int = MAX_LI
                 raise SstError(cause, path=path, line=line, hint="Put each record on a line of its own.")
 
 
-def read_lines(path: StrPath, *, encoding: str = "utf-8", longest: int = MAX_LINE_CHARS) -> Iterator[str]:
+def read_lines(
+    path: StrPath, *, encoding: str = "utf-8", errors: str = "strict", longest: int = MAX_LINE_CHARS
+) -> Iterator[str]:
     """Yield every line of a file, blank ones too, without its line end."""
-    for _, block in read_blocks(path, encoding=encoding, longest=longest):
+    for _, block in read_blocks(path, encoding=encoding, errors=errors, longest=longest):
         yield from block.removesuffix("\n").split("\n")
 
 

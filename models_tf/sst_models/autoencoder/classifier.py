@@ -7,6 +7,7 @@ import numpy as np
 
 from sst_models.autoencoder.model import Autoencoder
 from sst_models.autoencoder.settings import Settings
+from sst_models.data.balance import balanced
 from sst_models.data.examples import Examples, TrainingData
 from sst_models.scoring.metrics import text_scores
 from sst_models.training.linear import Linear, calibrate, choose_penalty, fit_softmax
@@ -23,6 +24,7 @@ def fit_classifier(model: Autoencoder, data: TrainingData, progress: Progress) -
         return trained_head(model.weights, model.settings), {"notes": [note]}
     top_class = np.eye(len(data.scheme.classes))[texts.text_label]
     targets = texts.text_distribution + model.settings.sharpening * (top_class - texts.text_distribution)
+    targets = balanced(targets) if model.settings.balance else targets
     features, targets = model.features(texts.trees), targets[texts.tree_text]
     centre, scales = features.mean(axis=0), _feature_scales(features, model.settings)
 

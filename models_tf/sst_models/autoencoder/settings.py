@@ -31,6 +31,7 @@ class Settings(BaseSettings):
     phrase_scale: NonNegative = 0.3
     sharpening: Share = 0.0
     penalty: Penalty | None = None
+    balance: bool = False
 
     vectors: NameOrPath | None = None
     vector_scale: NonNegative = 1.0

@@ -8,22 +8,27 @@ import pyarrow.compute as pc
 
 from sst_models.data.examples import Examples, TrainingData, read_examples
 from sst_toolkit.errors import SstError
+from sst_toolkit.treebank.judged import without_model
 from sst_toolkit.treebank.reader import Treebank
 
 
 def read_training_data(*banks: Treebank) -> TrainingData:
-    """Join the train splits, and the validation splits. The first treebank gives the scheme and the language."""
+    """Join the train splits, and the validation splits. The first treebank gives the scheme and the language.
+
+    Training learns from every stored label, a model's too. Validation counts only those that people gave.
+    """
     if not banks:
         raise SstError("there is no treebank to train on", hint="Give one with --data.")
     _check_joinable(banks)
     first = banks[0]
-    validations = [read_examples(bank, "validation") for bank in banks if "validation" in bank.splits]
+    validations = [read_examples(without_model(bank), "validation") for bank in banks if "validation" in bank.splits]
     fingerprints = "".join(bank.fingerprint for bank in banks)
     return TrainingData(
         first.scheme,
         first.fingerprint if len(banks) == 1 else hashlib.sha256(fingerprints.encode()).hexdigest(),
         Examples.concat([read_examples(bank, "train") for bank in banks]),
         Examples.concat(validations) if validations else None,
+        first.language,
     )
 
 
@@ -33,6 +38,10 @@ def joining_notes(banks: Sequence[Treebank]) -> list[str]:
         return []
     sizes = ", ".join(f"{bank.card.rows['sentences']['train']:,} from {bank.path}" for bank in banks)
     notes = [f"Training sentences: {sizes}."]
+    if len({bank.language for bank in banks}) > 1:
+        notes.append(
+            f"The treebanks' languages differ. The model splits new text as the first does: {banks[0].language}."
+        )
     for bank in banks:
         taught = _sentences([other for other in banks if other is not bank], ["train"])
         if count := pc.sum(pc.is_in(_sentences([bank], ["validation", "test"]), taught)).as_py():

@@ -14,7 +14,9 @@ from sst_toolkit.io.files import read_lines
 
 _MODEL_NAME = re.compile(r"\w[\w.-]*(/\w[\w.-]*)?")
 _FILE_SUFFIXES = {".txt", ".vec", ".bin", ".gz", ".zip", ".tsv", ".csv"}
-_TABLE_NAME = re.compile(r"(.*\.)?(word_embeddings|embed_tokens|wte|shared|embedding)\.weight|embeddings")
+_TABLE_NAME = re.compile(
+    r"(.*\.)?(word_embeddings|tok_embeddings|embed_tokens|embed_in|wte|shared|embedding)\.weight|embeddings"
+)
 _SOURCES = "Give a GloVe or word2vec text file, or a Hugging Face model's name or folder."
 _LAYOUT = "Each line must hold a word and then its numbers, separated by spaces."
 
@@ -74,7 +76,8 @@ def _file_entries(path: Path) -> Iterator[tuple[int, str, str]]:
     if path.suffix.lower() in {".bin", ".gz", ".zip"}:
         raise SstError("this is not a text file of vectors", path=path, hint="Unpack it, or save it as text.")
     first = True
-    for number, line in enumerate(read_lines(path), start=1):
+    # word2vec cuts a long word at a byte, even within a character. Such a word matches none of ours.
+    for number, line in enumerate(read_lines(path, errors="replace"), start=1):
         word, _, rest = line.replace("\t", " ").strip(" ").partition(" ")
         if not word:
             continue
@@ -137,7 +140,7 @@ def _read_model(source: Path, words: Sequence[str]) -> tuple[np.ndarray, np.ndar
         encodings = encoder.encode_batch([f" {word}" for word in words], add_special_tokens=False)
     except Exception as error:  # Before 1.0, tokenizers raises nothing narrower.
         raise SstError(f"the tokenizer cannot be used: {error}", path=path, hint=_SOURCES) from error
-    table = _embedding_table(_model_file(source, "model.safetensors"))
+    table = _embedding_table(_weights_file(source))
     vectors = np.zeros((len(words), table.shape[1]), np.float32)
     found = np.zeros(len(words), bool)
     for row, encoding in enumerate(encodings):
@@ -156,6 +159,22 @@ def _pieces(path: Path) -> tuple[list[str], int | None]:
         return sorted(vocabulary, key=vocabulary.get), vocabulary.get(model.get("unk_token"))
     except (ValueError, KeyError, TypeError) as error:
         raise SstError("this is not a tokenizer", path=path, hint=_SOURCES) from error
+
+
+def _weights_file(source: Path) -> Path:
+    """The model's one file of weights or, if it is sharded, the shard that has the embedding table."""
+    try:
+        return _model_file(source, "model.safetensors")
+    except SstError as missing:
+        try:
+            index = _model_file(source, "model.safetensors.index.json")
+        except SstError:
+            raise missing from None
+    try:
+        shards = json.loads(index.read_bytes())["weight_map"]
+        return _model_file(source, Path(shards[next(filter(_TABLE_NAME.fullmatch, shards))]).name)
+    except (ValueError, KeyError, TypeError, StopIteration):
+        raise SstError("this index lists no table of word embeddings", path=index, hint=_SOURCES) from None
 
 
 def _embedding_table(path: Path) -> np.ndarray:

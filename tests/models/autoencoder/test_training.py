@@ -11,7 +11,8 @@ from sst_models.autoencoder.objective import Objective
 from sst_models.autoencoder.optimizers import full_batch
 from sst_models.autoencoder.training import untrained
 from sst_models.autoencoder.words import WordRows
-from sst_models.data.examples import Examples, TrainingData, read_training_data
+from sst_models.data.examples import Examples, TrainingData
+from sst_models.data.training_data import read_training_data
 from sst_models.training.checkpoints import read_model
 from sst_toolkit import SST, SstError, Treebank, build_treebank, read_trees
 

@@ -100,3 +100,18 @@ def test_a_folder_without_a_table_is_refused(tmp_path):
 def test_listing_gives_whole_words_in_order(tmp_path):
     assert list_words(write(tmp_path, GLOVE), limit=2) == ["good", "Bad"]
     assert list_words(write_model(tmp_path), limit=9) == ["good", "film"]
+
+
+@pytest.mark.parametrize("name", ["model.embeddings.tok_embeddings.weight", "gpt_neox.embed_in.weight"])
+def test_the_table_is_found_under_other_names_and_in_a_shard(tmp_path, name):
+    write_model(tmp_path, name=name)
+    (tmp_path / "model.safetensors").rename(tmp_path / "model-00002-of-00002.safetensors")
+    shards = {"lm_head.weight": "model-00001-of-00002.safetensors", name: "model-00002-of-00002.safetensors"}
+    (tmp_path / "model.safetensors.index.json").write_text(json.dumps({"weight_map": shards}))
+    assert load_vectors(tmp_path, ["films"])[0].tolist() == [[2, 3]]
+
+
+def test_a_word_cut_off_within_a_character_does_not_spoil_the_file(tmp_path):
+    (tmp_path / "vectors.txt").write_bytes(b"2 2\ncaf\xc3 9 9\ncaf\xc3\xa9 1 2\n")
+    vectors, found = load_vectors(tmp_path / "vectors.txt", ["café", "caf"])
+    assert (vectors.tolist(), found.tolist()) == ([[1, 2], [0, 0]], [True, False])
