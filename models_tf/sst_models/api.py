@@ -18,6 +18,7 @@ from sst_toolkit import Treebank
 from sst_toolkit.errors import SstError
 from sst_toolkit.io.files import StrPath
 from sst_toolkit.progress import Progress, silent
+from sst_toolkit.treebank.destinations import check_output
 from sst_toolkit.treebank.judged import without_model
 
 if TYPE_CHECKING:
@@ -48,6 +49,7 @@ def train(
     """
     banks = [Treebank.open(path) for path in ([data] if isinstance(data, str | PathLike) else data)]
     folder, maker, name = Path(output), _find(kind), kind if isinstance(kind, str) else CUSTOM
+    check_output(folder, replaces="model")
     if folds is None:
         check_replaceable(folder)
     elif not isinstance(kind, str):

@@ -20,6 +20,7 @@ from sst_toolkit.errors import SstError
 from sst_toolkit.io.files import StrPath, locked, write_atomically
 from sst_toolkit.progress import Progress, silent
 from sst_toolkit.treebank.card import has_card
+from sst_toolkit.treebank.destinations import check_output
 from sst_toolkit.trees.chains import right_branching
 
 
@@ -43,6 +44,7 @@ def reproduce(
     if not seeds:
         raise SstError("there is no seed to run with", hint="Give at least one.")
     _check_files(Path(corpora), rows, folder)
+    check_output(folder)
     record = Record(folder, "reproduction")
     record.claim_folder()
     with locked(folder):

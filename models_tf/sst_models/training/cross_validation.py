@@ -99,7 +99,8 @@ def mean_and_spread(runs: Sequence[Mapping[str, Any]]) -> dict[str, float]:
 
 def _check_same_plan(earlier: Mapping[str, Any], plan: Mapping[str, Any], folder: Path) -> None:
     for name, value in plan.items():
-        if earlier.get(name) != value:
+        # A setting that is newer than the stored plan has a default that changes nothing.
+        if earlier.get(name, value) != value:
             reason = "on other data" if name == "data_hash" else f"with {name} = {earlier.get(name)}, not {value}"
             hint = "Resume with the same data and settings, or leave --resume out to start again."
             raise SstError(f"this cross-validation cannot be resumed: it was begun {reason}", path=folder, hint=hint)
