@@ -5,6 +5,7 @@ from typing import Annotated, Literal
 
 from pydantic import Field
 
+from sst_models.data.targets import Task
 from sst_models.training.settings import (
     BaseSettings,
     Count,
@@ -28,7 +29,7 @@ class Settings(BaseSettings):
     epochs: Epochs | None = None
     min_epochs: Epochs = 8
     min_updates: Count = 400
-    task: Literal["fine", "binary", "soft"] = "fine"
+    task: Task = "fine"
     init: NameOrPath | None = None
     balance: bool = False
     inherit_labels: bool = True

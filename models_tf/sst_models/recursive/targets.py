@@ -6,12 +6,11 @@ import numpy as np
 
 from sst_models.data.balance import class_weights
 from sst_models.data.examples import Examples
+from sst_models.data.targets import task_scheme, task_targets
 from sst_models.recursive.settings import Settings
 from sst_toolkit.errors import SstError
 from sst_toolkit.scheme import Scheme
 from sst_toolkit.trees.corpus import Corpus
-
-BINARY = Scheme.categories(["negative", "positive"])
 
 
 class Targets(NamedTuple):
@@ -39,10 +38,8 @@ def make_targets(examples: Examples, scheme: Scheme, settings: Settings) -> Targ
             + (" --set inherit_labels=false stops that." if settings.inherit_labels else "")
         )
 
-    if settings.task == "binary":
-        distribution, scheme = _polarity_sides(scheme)[label] * (label >= 0)[:, None], BINARY
-    elif settings.task == "fine":
-        distribution = _smoothed_classes(scheme, settings.smoothing)[label] * (label >= 0)[:, None]
+    distribution = task_targets(label, distribution, scheme, task=settings.task, smoothing=settings.smoothing)
+    scheme = task_scheme(scheme, settings.task)
 
     has_target = distribution.sum(axis=1) > 0
     kept = np.logical_or.reduceat(has_target, trees.node_offsets[:-1])
@@ -70,21 +67,3 @@ def _balancing_weights(trees: Corpus, label: np.ndarray, n_classes: int) -> np.n
     for group in (is_root, ~is_root):
         weight[group] = class_weights(label[group], n_classes)[label[group]]
     return weight
-
-
-def _smoothed_classes(scheme: Scheme, smoothing: float) -> np.ndarray:
-    """[classes, classes]: each class's target. On a slider its neighbours get a share, as judges' votes give them."""
-    index = np.arange(len(scheme.classes))
-    distance = np.abs(index[:, None] - index)
-    shares = (distance == 0) + smoothing * (scheme.is_slider & (distance == 1))
-    return shares / shares.sum(axis=1, keepdims=True)
-
-
-def _polarity_sides(scheme: Scheme) -> np.ndarray:
-    """[classes, 2]: whether each class is negative, and whether it is positive."""
-    if scheme.polarity is None:
-        raise SstError(
-            "the binary task needs negative and positive classes, and this treebank's are plain categories",
-            hint="Train with --task fine or --task soft.",
-        )
-    return np.array([[side < 0, side > 0] for side in scheme.polarity], np.float32)
