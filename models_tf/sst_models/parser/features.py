@@ -2,6 +2,7 @@
 
 import re
 import unicodedata
+from array import array
 from collections import Counter
 from collections.abc import Iterable, Sequence
 
@@ -14,6 +15,7 @@ WORD_SLOT, ENDING_SLOT = 0, 2
 _RESERVED = ("<absent>", "<start>", "<stop>")
 _REPEATS = re.compile(r"(.)\1+")
 _LETTERS_READ = 40
+_WORDS_REMEMBERED = 100_000
 
 
 def word_features(word: str) -> list[str]:
@@ -54,15 +56,21 @@ def choose_features(sentences: Iterable[Sequence[str]], *, limit: int) -> list[s
 class FeatureIndex:
     def __init__(self, features: Sequence[str]) -> None:
         self._ids = {feature: index for index, feature in enumerate(features)}
+        self._rows: dict[str, bytes] = {}
 
     def encode(self, sentences: Sequence[Sequence[str]]) -> np.ndarray:
         """Feature ids [longest + 2, sentences, SLOTS]; each sentence stands between START and STOP."""
         lengths = np.array([len(sentence) for sentence in sentences])
-        distinct: dict[str, int] = {}
-        words = [distinct.setdefault(word, len(distinct)) for sentence in sentences for word in sentence]
-        rows = np.array([[self._ids.get(f, ABSENT) for f in word_features(word)] for word in distinct], np.int32)
+        known = self._rows.get
+        rows = b"".join([known(word) or self._row(word) for sentence in sentences for word in sentence])
         ids = np.full((len(sentences), lengths.max() + 2, SLOTS), ABSENT, np.int32)
-        ids[:, 1:-1][np.arange(lengths.max()) < lengths[:, None]] = rows[words]
+        ids[:, 1:-1][np.arange(lengths.max()) < lengths[:, None]] = np.frombuffer(rows, np.int32).reshape(-1, SLOTS)
         ids[:, 0, -1] = START
         ids[np.arange(len(sentences)), lengths + 1, -1] = STOP
         return np.ascontiguousarray(ids.swapaxes(0, 1))
+
+    def _row(self, word: str) -> bytes:
+        row = array("i", [self._ids.get(feature, ABSENT) for feature in word_features(word)]).tobytes()
+        if len(self._rows) < _WORDS_REMEMBERED and len(word) <= _LETTERS_READ:
+            self._rows[word] = row
+        return row

@@ -1,41 +1,63 @@
 """A trained parser: token lists in, binary trees out."""
 
-import os
 from collections.abc import Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from typing import Any
 
 import numpy as np
-from threadpoolctl import ThreadpoolController  # type: ignore[import-untyped]
+import pyarrow as pa
+from xxhash import xxh3_64
 
 from sst_models.parser.chart import best_spans, span_marginals
 from sst_models.parser.features import FeatureIndex
 from sst_models.parser.pieces import cut_into_pieces
 from sst_models.parser.scorer import SpanScorer
 from sst_models.training.checkpoints import SavedModel, read_model
+from sst_toolkit import arrays
 from sst_toolkit.errors import SstError
 from sst_toolkit.trees.corpus import Corpus
 
 _SHIPPED = Path(__file__).parents[1] / "shipped" / "parser"
-_BATCH_TOKENS = 2048
-_THREADS = min(4, os.cpu_count() or 1)
+# Large batches make the best use of a core, and small ones let a short input use several.
+_BATCH_TOKENS = (1024, 4096)
+_BATCHES_A_THREAD = 2
 
 
 class SpanParser:
-    """Gives each sentence the tree with the most correct spans in expectation, whatever else is parsed with it."""
+    """Gives each sentence the tree with the most correct spans in expectation, whatever else is parsed with it.
 
-    def __init__(self, saved: SavedModel) -> None:
+    Attributes:
+        fingerprint: A hash of its weights.
+        language: The language that it was trained on, if that is known.
+    """
+
+    def __init__(self, saved: SavedModel, *, language: str | None = None, threads: int | None = None) -> None:
         self._features = FeatureIndex(saved.vocabulary)
         self._scorer = SpanScorer(saved.weights, layers=saved.settings["layers"])
-        self._libraries = ThreadpoolController()
+        self._threads = threads
+        self.fingerprint = xxh3_64(
+            b"".join(saved.weights[name].tobytes() for name in sorted(saved.weights))
+        ).hexdigest()
+        self.language = language
 
     def __call__(self, sentences: Sequence[Sequence[str]]) -> Corpus:
-        pieces: list[Sequence[str]] = []
-        origins, joins = [], []
+        # Sentences such as "Love it !" come again and again, and are parsed once.
+        distinct: dict[tuple[str, ...], int] = {}
         for number, tokens in enumerate(sentences):
             if isinstance(tokens, str) or not tokens:
                 raise SstError(f"sentence {number + 1} is not a list of tokens", hint="Give each at least one token.")
+        copy_of = np.array([distinct.setdefault(tuple(tokens), len(distinct)) for tokens in sentences], np.int64)
+        start, end = self._spans(list(distinct))
+        node_counts = np.array([2 * len(tokens) - 1 for tokens in distinct], np.int64)
+        nodes = arrays.ranges(arrays.offsets_of(node_counts)[copy_of], node_counts[copy_of])
+        return Corpus.from_spans(sentences, start[nodes], end[nodes])
+
+    def _spans(self, sentences: Sequence[Sequence[str]]) -> tuple[np.ndarray, np.ndarray]:
+        """The start and end of every node, tree by tree in post-order."""
+        pieces: list[Sequence[str]] = []
+        origins, joins = [], []
+        for number, tokens in enumerate(sentences):
             spans, joining = cut_into_pieces(tokens)
             pieces += [tokens[start:end] for start, end in spans]
             origins += [(number, start) for start, _ in spans]
@@ -43,16 +65,19 @@ class SpanParser:
 
         piece_sentence, piece_start = np.array(origins, np.int64).reshape(-1, 2).T
         found = [np.array(joins, np.int64).reshape(-1, 3).T]
-        batches = list(batches_by_length(np.array([len(piece) for piece in pieces]), _BATCH_TOKENS))
-        # A thread for each batch: BLAS's own threads wait on each other at every small product if a core is busy.
-        with self._libraries.limit(limits=1, user_api="blas"), ThreadPoolExecutor(_THREADS) as pool:
+        lengths = np.array([len(piece) for piece in pieces])
+        # Arrow's count follows the process's share of the cores, which an executor's worker sets to one.
+        threads = self._threads or pa.cpu_count()
+        batch_tokens = int(np.clip(lengths.sum() // (_BATCHES_A_THREAD * threads), *_BATCH_TOKENS))
+        batches = list(batches_by_length(lengths, batch_tokens))
+        with ThreadPoolExecutor(threads) as pool:
             parsed = pool.map(self._parse, ([pieces[index] for index in batch] for batch in batches))
             for batch, (row, start, end) in zip(batches, parsed, strict=True):
                 piece = batch[row]
                 found.append(np.stack([piece_sentence[piece], start + piece_start[piece], end + piece_start[piece]]))
         sentence, start, end = np.hstack(found)
         post_order = np.lexsort((-start, end, sentence))
-        return Corpus.from_spans(sentences, start[post_order], end[post_order])
+        return start[post_order], end[post_order]
 
     def score(self, corpus: Corpus) -> dict[str, Any]:
         """Unlabelled bracket F1 and the share of wholly right trees; see `compare_brackets`."""
@@ -65,14 +90,17 @@ class SpanParser:
         return best_spans(np.broadcast_to(either_side, marginals.shape), lengths)
 
 
-def load_parser(path: str | Path | None = None) -> SpanParser:
-    """Load a folder from `sst train parser`, or else the parser that ships with the package."""
+def load_parser(path: str | Path | None = None, *, threads: int | None = None) -> SpanParser:
+    """Load a folder from `sst train parser`, or else the parser that ships with the package.
+
+    It parses on every core, unless `threads` says how many.
+    """
     folder = _SHIPPED if path is None else Path(path)
     saved = read_model(folder)
     if saved.kind != "parser":
         hint = "Give a folder from `sst train parser`."
         raise SstError(f"this model is not a parser: its kind is {saved.kind}", path=folder, hint=hint)
-    return SpanParser(saved)
+    return SpanParser(saved, language="en" if path is None else None, threads=threads)
 
 
 def compare_brackets(gold: Corpus, parsed: Corpus) -> dict[str, Any]:

@@ -5,7 +5,8 @@ import numpy as np
 from sst_models.parser.batches import NO_WORD, WORD_CLASSES
 from sst_models.parser.features import ABSENT
 from sst_models.parser.lstm import lstm
-from sst_models.parser.settings import LONGEST_PIECE, Settings
+from sst_models.parser.pieces import LONGEST_PIECE
+from sst_models.parser.settings import Settings
 from sst_models.tf import tf
 
 TRAINING_ONLY = ("guess_kernel", "guess_bias")

@@ -2,7 +2,8 @@
 
 from collections.abc import Sequence
 
-from sst_models.parser.settings import LONGEST_PIECE
+LONGEST_PIECE = 100
+"""The most tokens in one chart, whose cost grows with their cube."""
 
 _PAUSES = {**dict.fromkeys([".", "!", "?", "..."], 3), **dict.fromkeys([";", ":", "--", "—"], 2), ",": 1}
 

@@ -1,58 +1,45 @@
-"""The trained network in NumPy, for parsing: no TensorFlow to import, and the same scores in any batch.
+"""The trained network on ONNX Runtime, for parsing: no TensorFlow to import, and the same scores in any batch.
 
-A floating-point matrix product adds its terms in an order that depends on the matrices' shapes, so a near
-tie between two trees could fall either way with the company a sentence keeps. Here both factors are first
-rounded to whole numbers small enough that every partial sum is exact in float32, and the order cannot matter.
+A floating-point matrix product adds its terms in an order that depends on the matrices' shapes, so a near tie between
+two trees could fall either way with the company a sentence keeps. Here every product is of 8-bit integers, and so
+exact. The runtime's own quantised LSTM would not do: it takes its scale from the whole batch.
 """
 
-import math
 from collections.abc import Mapping
-from typing import NamedTuple
 
 import numpy as np
 
-_EXACT_IN_FLOAT32 = 2**24
+from sst_models.parser.graphs import load_graph
+
+# Processors without VNNI add two products in 16 bits, and 2 × 255 × 64 just fits.
+_LARGEST_WEIGHT = 64
+# So many stay in a core's cache.
+_EDGES_AT_ONCE = 512
 
 
-class _Rounded(NamedTuple):
-    whole: np.ndarray
-    scale: np.ndarray
-
-
-def _round(matrix: np.ndarray, *, axis: int) -> _Rounded:
-    """`axis` is the one that the product sums over."""
-    largest = math.isqrt(_EXACT_IN_FLOAT32 // matrix.shape[axis])
-    scale = np.maximum(np.abs(matrix).max(axis=axis, keepdims=True), 1e-12) / largest
-    return _Rounded(np.rint(matrix / scale), scale)
-
-
-def _times(inputs: np.ndarray, kernel: _Rounded) -> np.ndarray:
-    rows = _round(inputs.reshape(-1, inputs.shape[-1]), axis=1)
-    product = rows.whole @ kernel.whole
-    product *= rows.scale
-    product *= kernel.scale
-    return product.reshape(*inputs.shape[:-1], -1)
+def _quantize(kernel: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Whole numbers [inputs, outputs], and the scale of each output."""
+    scale = np.maximum(np.abs(kernel).max(axis=0), 1e-12) / _LARGEST_WEIGHT
+    return np.rint(kernel / scale).astype(np.int8), scale
 
 
 class _Lstm:
-    def __init__(self, kernel: np.ndarray, bias: np.ndarray) -> None:
-        self._hidden = len(bias) // 4
-        # sigmoid(x) = (1 + tanh(x / 2)) / 2, so with three gates halved here one tanh serves all four.
-        halves = np.repeat(np.array([0.5, 0.5, 1, 0.5], np.float32), self._hidden)
-        self._from_input = _round(kernel[: -self._hidden] * halves, axis=0)
-        self._from_state = _round(kernel[-self._hidden :] * halves, axis=0)
-        self._bias = bias * halves
+    """One direction of one layer. It takes inputs that were divided by `input_bound`."""
 
-    def __call__(self, inputs: np.ndarray) -> np.ndarray:
-        states = np.empty((*inputs.shape[:2], self._hidden), np.float32)
+    def __init__(self, kernel: np.ndarray, bias: np.ndarray, *, input_bound: float) -> None:
+        self.hidden = len(bias) // 4
+        whole, scale = _quantize(np.vstack([kernel[: -self.hidden] * input_bound, kernel[-self.hidden :]]))
+        self._weights = {"kernel": whole, "kernel_scale": scale, "bias": bias}
+
+    def add_states(self, inputs: list[np.ndarray], states: np.ndarray) -> None:
+        """Add to `states` [steps, sentences, hidden]. A step's inputs are for the first sentences, which reach it."""
+        step_graph = load_graph("lstm_step")
         state, cell = np.zeros((2, *states.shape[1:]), np.float32)
-        for step, gates in enumerate(_times(inputs, self._from_input)):
-            gates += self._bias
-            gates += _times(state, self._from_state)
-            admit, keep, candidate, emit = np.tanh(gates, out=gates).reshape(len(gates), 4, -1).swapaxes(0, 1)
-            cell = ((1 + keep) * cell + (1 + admit) * candidate) / 2
-            states[step] = state = (1 + emit) * np.tanh(cell) / 2
-        return states
+        for step, words in enumerate(inputs):
+            n = len(words)
+            feed = {"inputs": words, "state": state[:n], "cell": cell[:n], **self._weights}
+            state[:n], cell[:n] = step_graph.run(None, feed)
+            states[step, :n] += state[:n]
 
 
 class SpanScorer:
@@ -60,30 +47,53 @@ class SpanScorer:
 
     def __init__(self, weights: Mapping[str, np.ndarray], *, layers: int) -> None:
         weights = {name: array.astype(np.float32) for name, array in weights.items()}
-        self._embedding = weights["embedding"]
+        # A layer adds at most 1 to each state. A word's sum of embeddings rarely passes this bound, and is then cut.
+        bounds = [2 * float(np.abs(weights["embedding"]).max()), *range(1, layers + 1)]
+        self._embedding = weights["embedding"] / bounds[0]
         self._layers = [
-            [_Lstm(weights[f"{way}{layer}_kernel"], weights[f"{way}{layer}_bias"]) for way in ("forward", "backward")]
+            [
+                _Lstm(weights[f"{way}{layer}_kernel"], weights[f"{way}{layer}_bias"], input_bound=bounds[layer])
+                for way in ("forward", "backward")
+            ]
             for layer in range(layers)
         ]
-        self._edge_kernel, self._edge_bias = _round(weights["edge_kernel"], axis=0), weights["edge_bias"]
-        self._biaffine = [_round(side, axis=0) for side in weights["biaffine"]]
+        edge_kernel, edge_scale = _quantize(weights["edge_kernel"] * layers)
+        biaffine, biaffine_scale = _quantize(np.hstack(list(weights["biaffine"])))
+        self._span_weights = {
+            "edge_kernel": edge_kernel,
+            "edge_scale": edge_scale,
+            "edge_bias": weights["edge_bias"],
+            "biaffine": biaffine,
+            "biaffine_scale": biaffine_scale,
+        }
         self._width_bias = weights["width_bias"]
 
     def __call__(self, ids: np.ndarray, lengths: np.ndarray) -> np.ndarray:
-        steps = np.arange(len(ids))
-        reverse = (lengths + 1 - steps[:, None]) % len(ids), np.arange(len(lengths))
-        states = self._embedding[ids[..., 0]]
-        for slot in range(1, ids.shape[2]):
-            states += self._embedding[ids[..., slot]]
-        for layer, (forward, backward) in enumerate(self._layers):
-            outputs = np.concatenate([forward(states), backward(states[reverse])[reverse]], axis=2)
-            states = states + outputs if layer else outputs
+        """Scores [2, edges, edges, sentences] as `chart` takes them, from ids [steps, sentences, slots]."""
+        longest_first = np.argsort(-lengths, kind="stable")
+        states = self._read(ids[:, longest_first], lengths[longest_first])
+        n_edges, hidden = len(ids) - 1, states.shape[2] // 2
+        scores = np.empty((2, n_edges, n_edges, len(lengths)), np.float32)
+        positions = np.arange(n_edges)
+        width_bias = self._width_bias[:, None, np.maximum(positions[None] - positions[:, None], 0)]
+        at_once = max(1, _EDGES_AT_ONCE // n_edges)
+        for first in range(0, len(lengths), at_once):
+            part = states[:, first : first + at_once].swapaxes(0, 1)
+            # An edge lies between two words, and sees the forward state before it and the backward state after it.
+            edges = np.concatenate([part[:, :-1, :hidden], part[:, 1:, hidden:]], axis=2) / len(self._layers)
+            sides = load_graph("span_scores").run(None, {"states": edges, **self._span_weights})
+            scores[..., longest_first[first : first + at_once]] = np.moveaxis(np.stack(sides) + width_bias, 1, 3)
+        return scores
 
-        before, after = np.split(states, 2, axis=2)
-        edges = _times(np.concatenate([before[:-1], after[1:]], axis=2), self._edge_kernel) + self._edge_bias
-        starts, ends = np.split(np.maximum(edges, 0.1 * edges).swapaxes(0, 1), 2, axis=2)
-        left = _round(np.stack([_times(starts, side) for side in self._biaffine]), axis=3)
-        right = _round(ends.swapaxes(1, 2), axis=1)
-        products = left.whole @ right.whole * left.scale * right.scale  # [2, sentences, edges, edges]
-        widths = np.maximum(steps[None, :-1] - steps[:-1, None], 0)
-        return np.ascontiguousarray(np.moveaxis(products + self._width_bias[:, None, widths], 1, 3))
+    def _read(self, ids: np.ndarray, lengths: np.ndarray) -> np.ndarray:
+        """The top layer's states [steps, sentences, 2 × hidden], for sentences that come longest first."""
+        rows = (np.arange(len(ids))[:, None] < lengths + 2).sum(axis=1).tolist()
+        inputs = [self._embedding[ids[step, :n].T].sum(axis=0) for step, n in enumerate(rows)]
+        hidden = self._layers[0][0].hidden
+        states = np.zeros((*ids.shape[:2], 2 * hidden), np.float32)
+        for depth, (forward, backward) in enumerate(self._layers):
+            if depth:
+                inputs = [states[step, :n] / depth for step, n in enumerate(rows)]
+            forward.add_states(inputs, states[..., :hidden])
+            backward.add_states(inputs[::-1], states[::-1, :, hidden:])
+        return states

@@ -6,9 +6,6 @@ from pydantic import Field
 
 from sst_models.training.settings import BaseSettings, Count, Dropout, Epochs, Share, Size, declare
 
-LONGEST_PIECE = 100
-"""The most tokens in one chart, whose cost grows with their cube."""
-
 
 @declare
 class Settings(BaseSettings):

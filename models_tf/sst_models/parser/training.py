@@ -12,7 +12,8 @@ from sst_models.data.examples import TrainingData
 from sst_models.parser.batches import Batches
 from sst_models.parser.features import choose_features
 from sst_models.parser.model import SpanParser
-from sst_models.parser.settings import LONGEST_PIECE, Settings
+from sst_models.parser.pieces import LONGEST_PIECE
+from sst_models.parser.settings import Settings
 from sst_models.training.checkpoints import SavedModel
 from sst_models.training.loop import Arrays, Candidate, Learner, Tick, earlier_run, fit
 from sst_toolkit.errors import SstError

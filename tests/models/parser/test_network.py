@@ -1,11 +1,13 @@
 from dataclasses import replace
 
 import numpy as np
+import onnx
 import pytest
 
 from sst_models.parser import Settings
 from sst_models.parser.batches import Batches
 from sst_models.parser.features import FeatureIndex, choose_features
+from sst_models.parser.graphs import FOLDER
 from sst_models.parser.lstm import lstm
 from sst_models.parser.network import initial_weights, read_sentences, span_scores
 from sst_models.parser.scorer import SpanScorer
@@ -54,7 +56,7 @@ def test_lstm_and_its_gradients_equal_a_plain_loop(steps):
         np.testing.assert_allclose(fast, naive, atol=1e-4)
 
 
-def test_numpy_scores_equal_tensorflows(network):
+def test_8_bit_scores_are_close_to_tensorflows(network):
     weights, ids = network
     seed = tf.constant([0, 0])
     states = read_sentences(weights, ids, LENGTHS, seed, settings=TINY)[-1]
@@ -62,7 +64,7 @@ def test_numpy_scores_equal_tensorflows(network):
     found = SpanScorer(weights, layers=TINY.layers)(ids, LENGTHS)
     for row, length in enumerate(LENGTHS):
         cells = np.s_[:, : length + 1, : length + 1, row]
-        np.testing.assert_allclose(found[cells], expected[cells], atol=0.02)
+        np.testing.assert_allclose(found[cells], expected[cells], atol=0.06)
     assert expected.std() > 0.5
 
 
@@ -83,3 +85,9 @@ def test_loss_gradient_equals_finite_differences(network):
         nudge = 0.001 * gradient / np.linalg.norm(gradient)
         rise = loss(weights | {name: weights[name] + nudge}) - loss(weights | {name: weights[name] - nudge})
         assert float(rise) / 2 == pytest.approx(np.sum(gradient * nudge), rel=0.02)
+
+
+@pytest.mark.parametrize("name", ["lstm_step", "span_scores"])
+def test_compiled_graphs_are_those_of_their_sources(name):
+    source = onnx.parser.parse_model((FOLDER / f"{name}.onnxtxt").read_text("utf-8"))
+    assert onnx.printer.to_text(onnx.load(FOLDER / f"{name}.onnx")) == onnx.printer.to_text(source)

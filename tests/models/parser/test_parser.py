@@ -6,7 +6,6 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
-from threadpoolctl import threadpool_limits
 
 from builders import random_corpus
 from sst_models import evaluate, load_model
@@ -15,8 +14,7 @@ from sst_models.parser import Settings, load_parser, train
 from sst_models.parser.chart import span_marginals
 from sst_models.parser.features import word_features
 from sst_models.parser.model import compare_brackets
-from sst_models.parser.pieces import cut_into_pieces
-from sst_models.parser.settings import LONGEST_PIECE
+from sst_models.parser.pieces import LONGEST_PIECE, cut_into_pieces
 from sst_models.training.checkpoints import read_model
 from sst_toolkit import SST, SstError, parse_trees, read_trees
 from sst_toolkit.limits import MAX_TREE_TOKENS
@@ -68,8 +66,7 @@ def test_span_probabilities_are_the_same_bits_in_any_batch(parser):
         return span_marginals(parser._scorer(parser._features.encode(sentences), lengths), lengths)[1]
 
     sentences = random_corpus(30, lengths=(1, 30)).token_lists()
-    with threadpool_limits(1):
-        together, alone = marginals(sentences), [marginals([sentence])[..., 0] for sentence in sentences]
+    together, alone = marginals(sentences), [marginals([sentence])[..., 0] for sentence in sentences]
     for row, own in enumerate(alone):
         np.testing.assert_array_equal(own, together[:, : own.shape[1], : own.shape[1], row])
     assert phrases(parser(sentences)) == [phrase for sentence in sentences for phrase in phrases(parser([sentence]))]

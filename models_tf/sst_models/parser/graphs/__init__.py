@@ -1,0 +1,22 @@
+"""The parser's two ONNX graphs. Weights are their inputs, so they serve a parser of any size.
+
+Each `.onnx` file is compiled from the `.onnxtxt` beside it by `python -m sst_models.parser.graphs`. Compiling them on
+loading would need the `onnx` package, which takes longer to import than the rest of the parser.
+"""
+
+from functools import cache
+from pathlib import Path
+
+import onnxruntime
+
+FOLDER = Path(__file__).parent
+
+
+@cache
+def load_graph(name: str) -> onnxruntime.InferenceSession:
+    onnxruntime.disable_telemetry_events()
+    options = onnxruntime.SessionOptions()
+    # Whole batches run side by side instead, which wastes no time in waiting at each small product.
+    options.intra_op_num_threads = 1
+    options.enable_mem_pattern = False
+    return onnxruntime.InferenceSession((FOLDER / f"{name}.onnx").read_bytes(), options, ["CPUExecutionProvider"])
