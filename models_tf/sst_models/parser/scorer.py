@@ -37,8 +37,7 @@ class _Lstm:
         state, cell = np.zeros((2, *states.shape[1:]), np.float32)
         for step, words in enumerate(inputs):
             n = len(words)
-            feed = {"inputs": words, "state": state[:n], "cell": cell[:n], **self._weights}
-            state[:n], cell[:n] = step_graph.run(None, feed)
+            state[:n], cell[:n] = step_graph(inputs=words, state=state[:n], cell=cell[:n], **self._weights)
             states[step, :n] += state[:n]
 
 
@@ -81,7 +80,7 @@ class SpanScorer:
             part = states[:, first : first + at_once].swapaxes(0, 1)
             # An edge lies between two words, and sees the forward state before it and the backward state after it.
             edges = np.concatenate([part[:, :-1, :hidden], part[:, 1:, hidden:]], axis=2) / len(self._layers)
-            sides = load_graph("span_scores").run(None, {"states": edges, **self._span_weights})
+            sides = load_graph("span_scores")(states=edges, **self._span_weights)
             scores[..., longest_first[first : first + at_once]] = np.moveaxis(np.stack(sides) + width_bias, 1, 3)
         return scores
 

@@ -13,6 +13,7 @@ from sst_models.data.examples import Examples, TrainingData
 from sst_models.parser import Settings, load_parser, train
 from sst_models.parser.chart import span_marginals
 from sst_models.parser.features import word_features
+from sst_models.parser.graphs import load_graph, reference
 from sst_models.parser.model import compare_brackets
 from sst_models.parser.pieces import LONGEST_PIECE, cut_into_pieces
 from sst_models.training.checkpoints import read_model
@@ -60,7 +61,36 @@ def test_a_sentence_must_be_a_list_of_tokens(parser, sentence):
         parser([["fine"], sentence])
 
 
-def test_span_probabilities_are_the_same_bits_in_any_batch(parser):
+@pytest.fixture(params=["onnxruntime", "numpy"])
+def runtime(request, monkeypatch):
+    if request.param == "numpy":
+        monkeypatch.setitem(sys.modules, "onnxruntime", None)
+    load_graph.cache_clear()
+    yield
+    load_graph.cache_clear()
+
+
+def test_the_graphs_compute_what_their_numpy_versions_do(parser, monkeypatch):
+    calls = []
+
+    def checked(name):
+        def run(**inputs):
+            outputs = load_graph(name)(**inputs)
+            for found, expected in zip(outputs, getattr(reference, name)(**inputs), strict=True):
+                # A value on the edge between two bytes may round either way.
+                assert np.isclose(found, expected, atol=1e-4).mean() > 0.9
+                np.testing.assert_allclose(found, expected, atol=0.1)
+            calls.append(name)
+            return outputs
+
+        return run
+
+    monkeypatch.setattr("sst_models.parser.scorer.load_graph", checked)
+    parser(random_corpus(20, lengths=(1, 12)).token_lists())
+    assert set(calls) == {"lstm_step", "span_scores"}
+
+
+def test_span_probabilities_are_the_same_bits_in_any_batch(parser, runtime):
     def marginals(sentences):
         lengths = np.array([len(sentence) for sentence in sentences])
         return span_marginals(parser._scorer(parser._features.encode(sentences), lengths), lengths)[1]

@@ -4,19 +4,28 @@ Each `.onnx` file is compiled from the `.onnxtxt` beside it by `python -m sst_mo
 loading would need the `onnx` package, which takes longer to import than the rest of the parser.
 """
 
+from collections.abc import Callable
 from functools import cache
 from pathlib import Path
 
-import onnxruntime
+import numpy as np
+
+from sst_models.parser.graphs import reference
 
 FOLDER = Path(__file__).parent
 
 
 @cache
-def load_graph(name: str) -> onnxruntime.InferenceSession:
+def load_graph(name: str) -> Callable[..., list[np.ndarray]]:
+    """A function from the graph's inputs, by name, to its outputs."""
+    try:
+        import onnxruntime
+    except ModuleNotFoundError:
+        return getattr(reference, name)
     onnxruntime.disable_telemetry_events()
     options = onnxruntime.SessionOptions()
     # Whole batches run side by side instead, which wastes no time in waiting at each small product.
     options.intra_op_num_threads = 1
     options.enable_mem_pattern = False
-    return onnxruntime.InferenceSession((FOLDER / f"{name}.onnx").read_bytes(), options, ["CPUExecutionProvider"])
+    session = onnxruntime.InferenceSession((FOLDER / f"{name}.onnx").read_bytes(), options, ["CPUExecutionProvider"])
+    return lambda **inputs: session.run(None, inputs)
