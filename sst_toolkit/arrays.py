@@ -10,6 +10,7 @@ from typing import Any
 
 import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 from numpy.typing import ArrayLike, NDArray
 
 Ints = NDArray[np.integer[Any]]
@@ -47,6 +48,11 @@ def find(sorted_keys: Keys, keys: Keys) -> NDArray[np.int64]:
 def isin(keys: Keys, others: Keys) -> Mask:
     """Whether each key is one of the others, which need not be sorted."""
     return find(np.sort(others), keys) >= 0
+
+
+def is_in_texts(column: pa.Array | pa.ChunkedArray, texts: Iterable[str]) -> Mask:
+    """Whether each cell is one of the texts."""
+    return to_numpy(pc.is_in(column, strings(texts).cast(column.type)))
 
 
 def to_arrow(values: NDArray[Any], *, valid: Mask | None = None) -> pa.Array:

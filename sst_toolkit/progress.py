@@ -24,5 +24,9 @@ class Notes:
             self.counts[what] = self.counts.get(what, 0) + int(count)
             self.first.setdefault(what, where)
 
+    def extend(self, other: "Notes") -> None:
+        for what, count in other.counts.items():
+            self.add(what, count, where=other.first[what])
+
     def to_json(self) -> list[dict[str, Any]]:
         return [{"what": what, "count": count, "first": self.first[what]} for what, count in self.counts.items()]

@@ -1,39 +1,99 @@
-"""What a build over an existing treebank must keep: its votes, their meaning, and the owner's choices."""
+"""What a build over an existing treebank must keep: its settings, votes and records, and the owner's choices."""
 
 from dataclasses import replace
+from typing import Any
 
+import numpy as np
 import pyarrow as pa
 
 from sst_toolkit import arrays
-from sst_toolkit.arrays import Keys
-from sst_toolkit.errors import SstError
+from sst_toolkit.arrays import Keys, to_arrow, to_numpy
+from sst_toolkit.building.history.identities import StoredTexts
+from sst_toolkit.building.history.placement import Placement
+from sst_toolkit.building.reading import Reading
+from sst_toolkit.errors import SstError, excerpt
+from sst_toolkit.formats.options import ReadingOptions
+from sst_toolkit.progress import Notes
 from sst_toolkit.scheme import Scheme
 from sst_toolkit.treebank.card import Card
 from sst_toolkit.treebank.reader import Treebank
+from sst_toolkit.treebank.records import Records
+from sst_toolkit.treebank.schema import columns_of
 from sst_toolkit.trees.phrases import parse_ids
+from sst_toolkit.votes.aggregation import Aggregation
+
+SCHEME_GIVEN = "scheme_given"
+# The other reading options describe one file, and columns may be named after people.
+_LASTING_OPTIONS = ("tokenized", "min_votes")
+_NAME_ADD = "(to keep what is stored and bring in more, use `sst add`)"
 
 
 def _has_votes(bank: Treebank) -> bool:
     return bool(bank.card.paths("votes") or bank.card.paths("withdrawn_votes"))
 
 
-def stored_scheme(old: Treebank | None) -> Scheme | None:
-    """The scheme that holds when none is given: that of the stored votes."""
-    return old.scheme if old and _has_votes(old) else None
+def scheme_is_settled(old: Treebank) -> bool:
+    """Whether it was chosen or has been relied on. If not, it is only a guess from the labels that were there."""
+    return bool(old.card.settings.get(SCHEME_GIVEN) or _has_votes(old) or old.card.paths("corrections"))
 
 
-def carry_over(card: Card, old: Treebank | None) -> Card:
-    """The new card, with the old one's aggregation method, exclusions and additions by the owner."""
+def options_for(bank: Treebank | None, given: dict[str, Any]) -> ReadingOptions:
+    """The given reading options, and the treebank's for what holds of all its texts."""
+    options = ReadingOptions.of(**given)
+    if bank is None:
+        return options
+    stored = {name: value for name, value in bank.card.settings.items() if name in _LASTING_OPTIONS}
+    return options.over(stored | ({"language": bank.language} if bank.language != "en" else {}))
+
+
+def lasting_settings(reading: Reading) -> dict[str, Any]:
+    settings: dict[str, Any] = {"tokenized": True} if reading.options.tokenized else {}
+    if reading.min_votes or "min_votes" in reading.options.given:
+        settings["min_votes"] = reading.min_votes or reading.options.min_votes
+    return settings
+
+
+def carry_over(card: Card, old: Treebank | None, records: Records, notes: Notes) -> Card:
+    """The new card, with the old one's identity, aggregation and additions by the owner. Records follow its scheme."""
     if old is None:
         return card.with_new_id()
-    kept = ("id", "register", "owner_yaml", "owner_text", "last_numbers", "removals")
+    kept = ("id", "register", "owner_yaml", "owner_text", "removals")
     card = replace(card, **{name: getattr(old.card, name) for name in kept})
-    if not _has_votes(old):
-        return card
+    aggregation = old.card.aggregation
     if not _means_the_same(old.scheme, card.scheme):
-        cause = "the stored votes were cast under another label scheme, and would change their meaning"
-        raise SstError(cause, path=old.path, hint="Leave --scheme out, or build into a new folder.")
-    return replace(card, aggregation=replace(old.card.aggregation, smoothing=card.aggregation.smoothing))
+        if _has_votes(old):
+            cause = "the stored votes were cast under another label scheme, and would change their meaning"
+            raise SstError(cause, path=old.path, hint="Leave --scheme out, or build into a new folder.")
+        aggregation = Aggregation.default(card.scheme)
+    if (old.scheme.classes, old.scheme.cuts) != (card.scheme.classes, card.scheme.cuts):
+        records["corrections"] = _in_classes(records["corrections"], old, card.scheme)
+        notes.add("predictions for the old classes dropped (`sst fill` makes new ones)", len(records["predictions"]))
+        records.clear("predictions")
+        aggregation = aggregation.without_model(card.scheme)
+    return replace(card, aggregation=replace(aggregation, smoothing=card.aggregation.smoothing))
+
+
+def _in_classes(corrections: pa.Table, old: Treebank, scheme: Scheme) -> pa.Table:
+    names, labels = old.scheme.classes, to_numpy(corrections["label"])
+    if lost := [names[label] for label in np.unique(labels) if names[label] not in scheme.classes]:
+        cause = f"stored corrections have the class {excerpt(lost[0])}, which the new scheme lacks"
+        raise SstError(cause, path=old.path, hint="Lift them with `sst correct`, or build into a new folder.")
+    new_label = np.array([scheme.classes.index(name) if name in scheme.classes else -1 for name in names])
+    return pa.table(columns_of(corrections) | {"label": to_arrow(new_label[labels])})
+
+
+def note_lost_documents(reading: Reading, stored: StoredTexts, notes: Notes) -> None:
+    kept = {item.document.id for item in reading.documents if item.is_kept}
+    lost = [id for id in stored.documents if id not in kept]
+    notes.add(f"stored documents that these sources lack, dropped {_NAME_ADD}", len(lost), where="".join(lost[:1]))
+
+
+def note_lost_trees(placement: Placement, stored: StoredTexts, notes: Notes) -> None:
+    is_lost = to_numpy(stored.sentences["document_id"].is_null()).copy()
+    is_lost[placement.partner[placement.partner >= 0]] = False
+    if is_lost.any():
+        first = stored.sentences["id"][int(is_lost.argmax())].as_py()
+        notes.add(f"stored trees that these sources lack, dropped {_NAME_ADD}", is_lost.sum(), where=first)
 
 
 def _means_the_same(old: Scheme, new: Scheme) -> bool:
@@ -43,12 +103,15 @@ def _means_the_same(old: Scheme, new: Scheme) -> bool:
 
 def uncounted_documents(old: Treebank, counted: Keys, scheme: Scheme) -> pa.Table:
     """The old documents that came with vote counts, less those that still do."""
-    documents = pa.concat_tables([old.table("withdrawn_documents"), old.table("documents")])
+    withdrawn = old.table("withdrawn_documents")
+    documents = pa.concat_tables([withdrawn, old.table("documents")])
     if not len(documents):
         return documents
     had_counts = arrays.to_numpy(documents["source_counts"]).reshape(len(documents), -1).any(axis=1)
     lost = documents.filter(arrays.to_arrow(had_counts & (arrays.find(counted, parse_ids(documents["phrase_id"])) < 0)))
-    if len(lost) and scheme.classes != old.scheme.classes:
+    # With no counts at all where there were some, --vote-columns was forgotten.
+    forgotten = not len(counted) and had_counts[len(withdrawn) :].any()
+    if len(lost) and (forgotten or scheme.classes != old.scheme.classes):
         cause = f"{len(lost):,} stored texts have vote counts that this build would drop"
         raise SstError(cause, path=old.path, hint="Pass the same --vote-columns as before, or build into a new folder.")
     return lost

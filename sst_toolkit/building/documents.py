@@ -18,6 +18,7 @@ class DocumentSet:
 
     def __init__(self, notes: Notes, first_number: int = 1) -> None:
         self.by_id: dict[str, Document] = {}
+        self.numbered: set[str] = set()
         self._notes, self._first_number = notes, first_number
         self._ids_of_texts: dict[str, str] = {}
 
@@ -26,6 +27,7 @@ class DocumentSet:
             document.id = f"d{len(self.by_id) + self._first_number}"
             if document.votes:
                 document.id = self._ids_of_texts.setdefault(document.text, document.id)
+            self.numbered.add(document.id)
         earlier = self.by_id.setdefault(document.id, document)
         if earlier is document:
             return

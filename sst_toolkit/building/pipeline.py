@@ -2,26 +2,30 @@
 
 import math
 from collections.abc import Callable, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
-from sst_toolkit.building.carry_over import carry_over, stored_scheme, uncounted_documents
-from sst_toolkit.building.parsing import Parsed, Parser, parse_sources
+from sst_toolkit.building import carry_over
+from sst_toolkit.building.history.identities import StoredTexts, identify_documents
+from sst_toolkit.building.history.placement import Placement
+from sst_toolkit.building.history.removals import Removal, Removals
+from sst_toolkit.building.parsing import Parser, parse_sources
 from sst_toolkit.building.reading import Reading, read_sources
 from sst_toolkit.building.sharding import Assembly
-from sst_toolkit.building.splits import fold_shares, parse_shares
+from sst_toolkit.building.splits import Dealing
 from sst_toolkit.building.summary import ReadingSummary, summarize
 from sst_toolkit.errors import SstError
-from sst_toolkit.formats.options import ReadingOptions
 from sst_toolkit.io.files import StrPath
 from sst_toolkit.progress import Notes, Progress, silent
-from sst_toolkit.scheme import Scheme
+from sst_toolkit.scheme import SST, Scheme
 from sst_toolkit.treebank.card import Card, has_card
-from sst_toolkit.treebank.editing import VoteRecord
 from sst_toolkit.treebank.label_columns import Labeller
 from sst_toolkit.treebank.reader import Treebank
-from sst_toolkit.treebank.writer import check_destination, rewriting
+from sst_toolkit.treebank.records import Records
+from sst_toolkit.treebank.vote_record import VoteRecord
+from sst_toolkit.treebank.writer import ShardWriter, check_destination, rewriting
 from sst_toolkit.votes.aggregation import Aggregation, Aggregator
 
 Paths = StrPath | Sequence[StrPath]
@@ -53,7 +57,8 @@ def build_treebank(
 ) -> BuiltTreebank:
     """Write a treebank from files or folders of trees, text or tables, or from SST's release folder.
 
-    The options are those of `sst build-treebank`. A treebank at `output` is replaced atomically and keeps its votes.
+    The options are those of `sst build-treebank`. A treebank at `output` is replaced atomically. It keeps its
+    votes, corrections and ids, and its scheme and settings unless others are given.
 
     Args:
         parser: Needed for text; `sst_models.load_parser()` gives the built-in one.
@@ -63,19 +68,25 @@ def build_treebank(
     """
     folder = Path(output)
     check_destination(folder)
-    shares = parse_shares(split) if split else None
-    _check_numbers(folds, smoothing)
+    old = _existing(folder)
+    dealing = Dealing.of(old.card.settings if old else {}, split, folds, seed)
+    if not 0 <= (smoothing or 0) < math.inf:
+        raise SstError("--smoothing must be 0 or more", hint="Correct the option.")
 
-    reading = _read(sources, folder, votes, scheme, reading_options, progress)
+    reading = _read(sources, old, votes, scheme, reading_options, progress)
     summary = summarize(reading, parser if on_read else None)
     if on_read:
         on_read(summary)
-    parsed = parse_sources(reading, parser, progress)
-    assembly = Assembly(
-        parsed.forest, parsed.texts, shares=shares, folds=folds, seed=seed or 0, notes=reading.notes, progress=progress
-    )
-    card = _new_card(reading, split, folds, seed or 0, smoothing or 0)
-    card = _write(folder, card, reading, parsed, assembly, aggregator, progress)
+    with rewriting(folder) as writer:
+        # Another command may have changed it while the sources were read.
+        old = _existing(folder)
+        # What depends on the treebank that was there before stays out of the card, as the notes on votes do.
+        losses = Notes()
+        placement = _place(reading, old, dealing, parser, losses, progress)
+        card = _new_card(reading, old, dealing, smoothing, scheme_given=scheme is not None)
+        card = replace(card, last_numbers=placement.give_ids(old.card.last_numbers if old else {}))
+        reading.notes.extend(losses)
+        card = _write(writer, folder, old, card, reading, placement, aggregator, progress)
     return BuiltTreebank(folder, card, reading.notes, summary)
 
 
@@ -90,69 +101,112 @@ def preview_treebank(
     **reading_options: Any,
 ) -> ReadingSummary:
     """Say what `build_treebank` would take the sources for, and write nothing. This is its `--dry-run`."""
-    folder = None if output is None else Path(output)
-    return summarize(_read(sources, folder, votes, scheme, reading_options, progress), parser)
+    old = None if output is None else _existing(Path(output))
+    reading = _read(sources, old, votes, scheme, reading_options, progress)
+    if old:
+        _recognise_documents(reading, StoredTexts(old), reading.notes)
+    return summarize(reading, parser)
 
 
 def _read(
     sources: Paths,
-    folder: Path | None,
+    old: Treebank | None,
     votes: Paths,
     scheme: Scheme | StrPath | None,
     given: dict[str, Any],
     progress: Progress,
 ) -> Reading:
-    options, old = ReadingOptions.of(**given), _existing(folder) if folder else None
-    return read_sources(
-        sources, options, votes=votes, scheme=scheme, stored_scheme=stored_scheme(old), progress=progress
+    def read(stored_scheme: Scheme | None) -> Reading:
+        options = carry_over.options_for(old, given)
+        return read_sources(
+            sources, options, votes=votes, scheme=scheme, stored_scheme=stored_scheme, progress=progress
+        )
+
+    if old is None or scheme is not None or carry_over.scheme_is_settled(old):
+        return read(old.scheme if old else None)
+    # Unlabelled texts got SST's scheme for want of another, and labels that come later may well have their own.
+    if old.scheme != SST:
+        with suppress(SstError):
+            return read(old.scheme)
+    reading = read(None)
+    reading.notes.add("label schemes replaced by the one that the labels suggest", reading.scheme != old.scheme)
+    return reading
+
+
+def _recognise_documents(reading: Reading, stored: StoredTexts, losses: Notes) -> Removal:
+    removed = Removals.of(stored.bank, losses).texts
+    identify_documents(reading, stored, removed, losses)
+    carry_over.note_lost_documents(reading, stored, losses)
+    return removed
+
+
+def _place(
+    reading: Reading, old: Treebank | None, dealing: Dealing, parser: Parser | None, losses: Notes, progress: Progress
+) -> Placement:
+    """Parse the texts, and give each tree its split and fold. Stored ones move only if the options changed."""
+    stored = StoredTexts(old) if old else None
+    removed = _recognise_documents(reading, stored, losses) if stored else {}
+    placement = Placement(parse_sources(reading, parser, progress), stored, reading.notes)
+    placement.leave_out_removed(removed, losses)
+    before = Dealing.of(old.card.settings) if old else None
+    placement.deal(
+        dealing,
+        keep_splits=before is not None and (before.shares, before.seed) == (dealing.shares, dealing.seed),
+        keep_folds=before is not None and (before.folds, before.seed) == (dealing.folds, dealing.seed),
+    )
+    if not (placement.forest.split >= 0).any():
+        raise reading.nothing_to_build()
+    if stored:
+        carry_over.note_lost_trees(placement, stored, losses)
+    return placement
+
+
+def _new_card(
+    reading: Reading, old: Treebank | None, dealing: Dealing, smoothing: float | None, *, scheme_given: bool
+) -> Card:
+    settings = dealing.settings | carry_over.lasting_settings(reading)
+    if scheme_given or (old and old.card.settings.get(carry_over.SCHEME_GIVEN)):
+        settings[carry_over.SCHEME_GIVEN] = True
+    if smoothing is None:
+        smoothing = old.card.aggregation.smoothing if old else 0
+    return Card(
+        reading.scheme,
+        replace(Aggregation.default(reading.scheme), smoothing=float(smoothing)),
+        sources=reading.fingerprints(),
+        settings=settings,
+        notes=dict(reading.notes.counts),
+        language=reading.options.language or "en",
     )
 
 
-def _new_card(reading: Reading, split: str | None, folds: int | None, seed: int, smoothing: float) -> Card:
-    settings: dict[str, Any] = {"split": split, "folds": folds}
-    settings |= {"tokenized": reading.options.tokenized, "min_votes": reading.min_votes}
-    settings = {name: value for name, value in settings.items() if value} | ({"seed": seed} if split or folds else {})
-    aggregation = replace(Aggregation.default(reading.scheme), smoothing=float(smoothing))
-    # The notes that follow depend on the votes stored before, so they stay out of the card.
-    notes = dict(reading.notes.counts)
-    return Card(reading.scheme, aggregation, sources=reading.fingerprints(), settings=settings, notes=notes)
-
-
 def _write(
+    writer: ShardWriter,
     folder: Path,
+    old: Treebank | None,
     card: Card,
     reading: Reading,
-    parsed: Parsed,
-    assembly: Assembly,
+    placement: Placement,
     aggregator: Aggregator | None,
     progress: Progress,
 ) -> Card:
     scheme, notes, vote_files = reading.scheme, reading.notes, reading.vote_files
-    with rewriting(folder) as writer:
-        old = _existing(folder)
-        card, record = carry_over(card, old), VoteRecord(folder, old)
-        if vote_files.tables or vote_files.raw_scores:
-            progress("Reading votes", 0, None)
-            vote_files.store(record, scheme, assembly.known_keys(), reading.dictionaries)
-        vote_files.store_text_votes(record, parsed.votes)
-        if old:
-            if old.card.settings.get("split") and not card.settings.get("split"):
-                notes.add(f"earlier --split {old.card.settings['split']} not repeated, so trees went to train")
-            lost = uncounted_documents(old, assembly.counted_keys(), scheme)
-            notes.add("texts with vote counts that are no longer built (see withdrawn_documents)", len(lost))
-            writer.add("withdrawn_documents", "train", lost)
-        labeller = Labeller(record.ledger.votes, scheme, card.aggregation, aggregator)
-        assembly.write(writer, labeller, reading.dictionaries)
-        record.stage(writer)
-        return writer.commit(card).card
+    record, records = VoteRecord(folder, old), Records(old)
+    card = carry_over.carry_over(card, old, records, notes)
+    scores = [dictionary.scores_of for dictionary in reading.dictionaries]
+    placement.correct_trees(records, scores)
+    assembly = Assembly(placement, progress)
+    if vote_files.tables or vote_files.raw_scores:
+        progress("Reading votes", 0, None)
+        vote_files.store(record, scheme, assembly.known_keys(), reading.dictionaries)
+    vote_files.store_text_votes(record, placement.parsed.votes)
+    if old:
+        records["withdrawn_documents"] = lost = carry_over.uncounted_documents(old, assembly.counted_keys(), scheme)
+        notes.add("texts with vote counts that are no longer built (see withdrawn_documents)", len(lost))
+    assembly.write(writer, Labeller(record.ledger.votes, scheme, card.aggregation, aggregator, records), scores)
+    record.stage(writer)
+    records.stage(writer)
+    return writer.commit(card).card
 
 
 def _existing(folder: Path) -> Treebank | None:
     return Treebank.open(folder) if has_card(folder) else None
-
-
-def _check_numbers(folds: int | None, smoothing: float | None) -> None:
-    if folds is not None:
-        fold_shares(folds)
-    if not 0 <= (smoothing or 0) < math.inf:
-        raise SstError("--smoothing must be 0 or more", hint="Correct the option.")

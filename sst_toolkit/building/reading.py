@@ -30,6 +30,7 @@ class Reading:
         trees: Those of no document. Parsing takes them out.
         min_votes: The fewest votes that a text needs; 0 where the texts came with none.
         vote_files: The tables of votes on phrases, which wait for the phrases to be known.
+        numbered_ids: The ids that were made up for documents that came without one.
         warnings: What looks misread, each with the option that helps.
     """
 
@@ -42,6 +43,7 @@ class Reading:
     vote_paths: list[Path]
     vote_files: VoteFiles
     notes: Notes
+    numbered_ids: set[str]
     warnings: list[str] = field(default_factory=list)
     dictionaries: list[Dictionary] = field(init=False)
 
@@ -122,7 +124,9 @@ def read_sources(
         if scheme is None and stored_scheme:
             error.hint = f"Those are the treebank's classes. {error.hint} For others, build into a new folder."
         raise
-    return Reading(options, sources, settled, labelled, trees, min_votes, vote_paths, vote_files, notes)
+    return Reading(
+        options, sources, settled, labelled, trees, min_votes, vote_paths, vote_files, notes, gathered.numbered
+    )
 
 
 def _read_all(

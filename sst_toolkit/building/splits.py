@@ -1,7 +1,9 @@
 """Seeded, stratified splits and folds in which identical texts stay together."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any, Self
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
@@ -13,6 +15,39 @@ from sst_toolkit.votes.hashing import hash_keys
 
 MAX_FOLDS = 1000
 _SHARE = re.compile(r"\d{1,3}(?:\.\d{1,9})?|\.\d{1,9}")
+
+
+@dataclass(frozen=True)
+class Dealing:
+    """How texts are dealt into splits and folds: the options `--split`, `--folds` and `--seed`."""
+
+    split: str | None = None
+    folds: int | None = None
+    seed: int = 0
+
+    @classmethod
+    def of(
+        cls, stored: Mapping[str, Any], split: str | None = None, folds: int | None = None, seed: int | None = None
+    ) -> Self:
+        """The given options, checked, and a treebank's stored ones for the rest. 0 folds takes stored ones back."""
+        if split:
+            parse_shares(split)
+        if folds is not None and (folds or not stored.get("folds")):
+            fold_shares(folds)
+        return cls(
+            split or stored.get("split"),
+            (stored.get("folds") if folds is None else folds) or None,
+            stored.get("seed", 0) if seed is None else seed,
+        )
+
+    @property
+    def shares(self) -> tuple[float, float, float] | None:
+        return parse_shares(self.split) if self.split else None
+
+    @property
+    def settings(self) -> dict[str, Any]:
+        chosen = {name: value for name, value in (("split", self.split), ("folds", self.folds)) if value}
+        return chosen | ({"seed": self.seed} if chosen else {})
 
 
 def parse_shares(split: str) -> tuple[float, float, float]:
@@ -32,8 +67,14 @@ def group_keys(texts: Sequence[str]) -> Keys:
     return text_keys("".join(text.casefold().split()) for text in texts)
 
 
-def assign_parts(groups: Keys, labels: ArrayLike, shares: Sequence[float], seed: int) -> NDArray[np.int16]:
-    """The part of each item. A group stays whole, and each label is spread over the parts by their shares."""
+def assign_parts(
+    groups: Keys, labels: ArrayLike, shares: Sequence[float], seed: int, *, is_addition: bool = False
+) -> NDArray[np.int16]:
+    """The part of each item. A group stays whole, and each label is spread over the parts by their shares.
+
+    Args:
+        is_addition: Round at random, or else texts that are added a few at a time would all go to the largest part.
+    """
     keys, first, group_of, sizes = np.unique(groups, return_index=True, return_inverse=True, return_counts=True)
     strata = np.unique(np.asarray(labels)[first], return_inverse=True)[1]
     # Hashing instead of shuffling makes the result independent of NumPy's version and of the order of the rows.
@@ -43,7 +84,8 @@ def assign_parts(groups: Keys, labels: ArrayLike, shares: Sequence[float], seed:
     # Spacing every label's groups evenly from 0 to 1 and merging them makes any stretch of the result stratified.
     middle = np.cumsum(sizes[order]) - sizes[order] / 2 - (np.cumsum(totals) - totals)[strata[order]]
     order = order[np.lexsort((draw[order], middle / totals[strata[order]]))]
-    position = (np.cumsum(sizes[order]) - sizes[order] / 2) / len(groups)
+    rounding = int(hash_keys(draw.sum(keepdims=True))[0]) / 2**64 if is_addition else 0.5
+    position = (np.cumsum(sizes[order]) - sizes[order] * rounding) / len(groups)
     parts = np.empty(len(keys), np.int16)
     parts[order] = np.searchsorted(np.cumsum(shares)[:-1], position)
     return parts[group_of]

@@ -1,25 +1,35 @@
 """Changing a stored treebank's votes and records, or the way in which they become labels."""
 
+from collections import Counter
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import replace
 
+from sst_toolkit.arrays import Keys
 from sst_toolkit.io.files import StrPath
 from sst_toolkit.progress import Progress, silent
 from sst_toolkit.treebank.label_columns import Labeller
 from sst_toolkit.treebank.reader import Treebank
 from sst_toolkit.treebank.records import Records
+from sst_toolkit.treebank.revision import Revision, Rewriter
 from sst_toolkit.treebank.vote_record import VoteRecord as VoteRecord
 from sst_toolkit.treebank.writer import ShardWriter, rewriting
+from sst_toolkit.trees.phrases import distinct, parse_ids
 from sst_toolkit.votes.aggregation import Aggregation, Aggregator
 
 
 class Edit(VoteRecord):
-    """A change in the making. Alter `ledger`, `workers`, `records` and `card`, then `commit` once."""
+    """A change in the making. Alter `ledger`, `workers`, `records`, `revision` and `card`, then `commit` once.
+
+    Attributes:
+        relabelled: After the commit, how many stored rows changed their label, by config and split.
+    """
 
     def __init__(self, bank: Treebank, writer: ShardWriter) -> None:
         super().__init__(bank.path, bank)
-        self.bank, self.card, self.records, self._writer = bank, bank.card, Records(bank), writer
+        self.bank, self.card, self.records, self.revision = bank, bank.card, Records(bank), Revision()
+        self.relabelled: Counter[tuple[str, str]] = Counter()
+        self._writer, self._votes_before = writer, self.ledger.votes
 
     def commit(
         self,
@@ -28,20 +38,27 @@ class Edit(VoteRecord):
         aggregator: Aggregator | None = None,
         progress: Progress = silent,
     ) -> Treebank:
-        """Relabel every shard, and store the result. A dry run returns the treebank as it was."""
-        bank, writer = self.bank, self._writer
+        """Relabel what the change reaches, and store the result. A dry run returns the treebank as it was."""
+        touched = None if aggregation else self._touched()
         self.card = replace(self.card, aggregation=aggregation or self.card.aggregation)
         labeller = Labeller(self.ledger.votes, self.card.scheme, self.card.aggregation, aggregator, self.records)
-        self.stage(writer)
-        self.records.stage(writer)
-        shards = [shard for shard in bank.card.shards if shard.config in ("sentences", "phrases", "documents")]
-        for done, shard in enumerate(shards):
-            progress("Relabelling", done, len(shards))
-            rows = labeller.relabel(shard.config, bank.read_shard(shard))
-            writer.add(shard.config, shard.split, rows)
-            if shard.config == "sentences":
-                writer.add("binary", shard.split, labeller.binary(rows))
-        return bank if writer.dry_run else writer.commit(self.card)
+        self.stage(self._writer)
+        self.records.stage(self._writer)
+        rewriter = Rewriter(self.bank, self._writer, labeller, self.revision, touched, progress)
+        rewriter.run()
+        self.relabelled = +rewriter.relabelled
+        return self.bank if self._writer.dry_run else self._writer.commit(self.card)
+
+    def _touched(self) -> Keys | None:
+        """The items whose corrections changed, or None if other labels can have: one vote moves a worker's weight."""
+        same_method = (self.card.aggregation, self.card.scheme) == (self.bank.card.aggregation, self.bank.scheme)
+        if not same_method or self.ledger.votes is not self._votes_before or "predictions" in self.records.changed:
+            return None
+        before, after = (
+            set(zip(rows["phrase_id"].to_pylist(), rows["label"].to_pylist(), strict=True))
+            for rows in (self.bank.table("corrections"), self.records["corrections"])
+        )
+        return distinct(parse_ids([phrase for phrase, _ in before ^ after]))
 
 
 @contextmanager

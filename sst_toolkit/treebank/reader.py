@@ -19,6 +19,7 @@ from sst_toolkit.treebank.migration import upgrade
 from sst_toolkit.treebank.schema import SCHEMAS, empty_table
 from sst_toolkit.treebank.schema import shard_corpus as shard_corpus
 from sst_toolkit.trees.corpus import Corpus
+from sst_toolkit.trees.phrases import parse_ids
 from sst_toolkit.votes.aggregation import Judgements
 
 _RESTORE_HINT = "Restore the file from a copy. Nothing has been changed."
@@ -107,6 +108,16 @@ class Treebank:
         else:
             table = upgrade(file.read(), shard.config, names, lambda: self._voted_keys).select(names)
         return table.cast(pa.schema([schema.field(name) for name in names]))
+
+    def shard_keys(self, shard: Shard) -> Keys:
+        """The key of each row of a shard that has a `phrase_id`."""
+        if shard not in self._keys:
+            self._keys[shard] = parse_ids(self.read_shard(shard, ["phrase_id"])["phrase_id"])
+        return self._keys[shard]
+
+    @cached_property
+    def _keys(self) -> dict[Shard, Keys]:
+        return {}
 
     @cached_property
     def _voted_keys(self) -> Keys:

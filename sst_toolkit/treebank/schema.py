@@ -1,10 +1,12 @@
 """The configs of a treebank folder and their columns: format version 2."""
 
+from collections.abc import Sequence
 from dataclasses import replace
 from enum import IntEnum
 
 import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 
 from sst_toolkit import arrays
 from sst_toolkit.trees.corpus import Corpus
@@ -102,8 +104,11 @@ SCHEMAS = {
     "audit": pa.schema([("phrase_id", pa.string())]),
 }
 LABELLED_CONFIGS = ("sentences", "phrases", "documents")
+TREE_COLUMNS = ("ptb", "tokens", "node_source_label")
 CLASS_COLUMNS = frozenset(["label", "node_label", "source_label", "node_source_label"])
 BINARY_CLASSES = ("negative", "positive")
+# With more phrases than this, looking at every sentence is quicker than searching for each.
+_MAX_SEARCHES = 32
 
 
 class Origin(IntEnum):
@@ -147,3 +152,16 @@ def shard_corpus(sentences: pa.Table) -> Corpus:
 def source_corpus(sentences: pa.Table) -> Corpus:
     """The same trees with the labels that came with them."""
     return shard_corpus(sentences).with_labels(arrays.to_numpy(sentences["node_source_label"]))
+
+
+def joined_tokens(sentences: pa.Table) -> pa.ChunkedArray:
+    """The text of each sentence's root phrase."""
+    return pc.binary_join(sentences["tokens"], arrays.strings([" "]).cast(pa.string())[0])
+
+
+def may_hold(sentences: pa.Table, phrases: Sequence[str]) -> arrays.Mask:
+    """Which sentences can have one of the phrases, going by their tokens alone."""
+    if len(phrases) > _MAX_SEARCHES:
+        return np.ones(len(sentences), bool)
+    texts = joined_tokens(sentences)
+    return np.any([arrays.to_numpy(pc.match_substring(texts, phrase)) for phrase in phrases], axis=0)
