@@ -131,7 +131,7 @@ def test_a_rebuild_drops_no_counts(build):
     assert column(build(files, vote_columns=["a", "b"], min_votes=5), "counts", "withdrawn_documents") == [[3, 1]]
     with pytest.raises(SstError, match="would drop"):
         build(files)
-    assert "withdrawn_documents" not in build(files, vote_columns=["a", "b"]).card.rows
+    assert "withdrawn_documents" not in build(files, vote_columns=["a", "b"], min_votes=4).card.rows
 
 
 def test_a_repeated_row_is_dropped_but_a_reused_id_is_refused(build):
