@@ -7,8 +7,8 @@ from typing import Any
 
 from sst_models.cells import CELLS
 from sst_models.data.examples import Examples
-from sst_models.recursive import KINDS
 from sst_models.recursive.initial import initial_model
+from sst_models.recursive.kind import KINDS
 from sst_models.recursive.model import RecursiveModel
 from sst_models.recursive.targets import make_targets
 from sst_models.recursive.trainer import Trainer

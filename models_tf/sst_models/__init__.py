@@ -6,8 +6,9 @@ from sst_toolkit.lazy import lazy_attributes
 
 if TYPE_CHECKING:
     from sst_models.analysis.api import analyze
-    from sst_models.api import evaluate, load_model, train
+    from sst_models.api import evaluate, train
     from sst_models.engine.cell import Cell
+    from sst_models.loading import load_model
     from sst_models.parser import load_parser
     from sst_models.prediction.api import predict
     from sst_models.reproduction import reproduce
@@ -19,8 +20,9 @@ if not TYPE_CHECKING:
         __name__,
         {
             "analysis.api": ["analyze"],
-            "api": ["evaluate", "load_model", "train"],
+            "api": ["evaluate", "train"],
             "engine.cell": ["Cell"],
+            "loading": ["load_model"],
             "parser": ["load_parser"],
             "prediction.api": ["predict"],
             "reproduction": ["reproduce"],

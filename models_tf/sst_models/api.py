@@ -4,11 +4,12 @@ from collections.abc import Sequence
 from dataclasses import asdict
 from os import PathLike
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, cast, overload
+from typing import TYPE_CHECKING, Any, cast
 
 from sst_models.data.examples import read_examples
 from sst_models.data.training_data import joining_notes, read_training_data
-from sst_models.kinds import CUSTOM, Kind, Model, TreeModel, find_kind
+from sst_models.kinds import CUSTOM, Kind, Model
+from sst_models.loading import kind_of, load_model
 from sst_models.scoring.evaluation import score_model
 from sst_models.scoring.metrics import BINARY_RULE
 from sst_models.scoring.results import Scores, TrainingSummary
@@ -48,7 +49,7 @@ def train(
         **settings: Changes to the kind's settings, such as `epochs=3`, `balance=True` or `init="sst-rntn"`.
     """
     banks = [Treebank.open(path) for path in ([data] if isinstance(data, str | PathLike) else data)]
-    folder, maker, name = Path(output), _find(kind), kind if isinstance(kind, str) else CUSTOM
+    folder, maker, name = Path(output), kind_of(kind), kind if isinstance(kind, str) else CUSTOM
     check_output(folder, replaces="model")
     if folds is None:
         check_replaceable(folder)
@@ -77,30 +78,6 @@ def train(
     return cast(TrainingSummary, {"kind": name, **summary, "settings": asdict(chosen)})
 
 
-@overload
-def load_model(path: None = None) -> TreeModel: ...
-@overload
-def load_model(path: StrPath, *, cell: "type[Cell]") -> TreeModel: ...
-@overload
-def load_model(path: StrPath | None, *, cell: None = None) -> Model: ...
-def load_model(path: StrPath | None = None, *, cell: "type[Cell] | None" = None) -> Model:
-    """Load a model folder, `sst-encoder`, or `sst-rntn`, which is the default. No stored code is run.
-
-    Args:
-        cell: For a model of your own cell, the class that it was trained with.
-    """
-    folder = locate("sst-rntn" if path is None else path)
-    manifest = read_manifest(folder)
-    if manifest["kind"] == CUSTOM and cell is None:
-        name = manifest["details"]["cell"]
-        raise SstError(
-            f"the model was trained with a user's own cell, {name}, and a model folder holds no code",
-            path=folder,
-            hint=f"Load it from Python: sst_models.load_model(path, cell={name}).",
-        )
-    return _find(cell or manifest["kind"]).load(folder)
-
-
 def evaluate(
     model: Model | StrPath | None = None, data: Treebank | StrPath | None = None, *, split: str = "test"
 ) -> Scores:
@@ -124,14 +101,6 @@ def evaluate(
     if "confusion" in scores:
         scores["classes"] = list(bank.scheme.classes)
     return cast(Scores, {"split": split, "data_hash": bank.fingerprint, **scores})
-
-
-def _find(kind: "str | type[Cell]") -> Kind:
-    if isinstance(kind, str):
-        return find_kind(kind)
-    from sst_models.recursive import cell_kind
-
-    return cell_kind(kind)
 
 
 def _fine_tuning_settings(

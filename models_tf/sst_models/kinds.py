@@ -15,9 +15,11 @@ from sst_toolkit.trees.corpus import Corpus
 
 # The kind of a model whose cell is a user's own class.
 CUSTOM = "custom"
+# A built-in cell is one entry here: its kind, which also names its module in `cells`, and its class.
+CELL_CLASSES = {"rnn": "RNN", "mvrnn": "MVRNN", "rntn": "RNTN", "treelstm": "TreeLSTM"}
 # Imported on first use, because most of them bring TensorFlow or scikit-learn with them.
 KIND_MODULES = {
-    **dict.fromkeys(["rnn", "mvrnn", "rntn", "treelstm"], "sst_models.recursive"),
+    **dict.fromkeys(CELL_CLASSES, "sst_models.recursive.kind"),
     "rae": "sst_models.autoencoder",
     "parser": "sst_models.parser",
     "encoder": "sst_models.encoder",

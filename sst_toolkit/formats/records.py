@@ -37,6 +37,7 @@ class Source:
         companions: Further files that belong to it, such as the labels of its lines.
         roles: What its reader took for what, as in `{"text": "review"}`. It is shown to the user.
         warnings: What its reader doubts, each with the option that settles it.
+        arrived: The number of the last line with text that has been read. A stream may have no more for now.
     """
 
     path: Path
@@ -47,6 +48,7 @@ class Source:
     companions: tuple[Path, ...] = ()
     roles: dict[str, str] = field(default_factory=dict)
     warnings: list[str] = field(default_factory=list)
+    arrived: int = 0
     _peeked: Iterator[tuple[int, str]] | None = field(default=None, repr=False)
 
     @property
@@ -81,7 +83,13 @@ class Source:
     def blocks(self) -> Iterator[tuple[int, str]]:
         """Runs of whole lines, each with the number of its first. Standard input is passed on as it arrives."""
         longest = MAX_JSON_LINE_CHARS if self.suffix == ".json" else MAX_LINE_CHARS
-        return self._peeked or read_blocks(self.path, encoding=self.options.encoding, longest=longest)
+        return self._peeked or map(
+            self._arrive, read_blocks(self.path, encoding=self.options.encoding, longest=longest)
+        )
+
+    def _arrive(self, block: tuple[int, str]) -> tuple[int, str]:
+        self.arrived = block[0] + block[1].rstrip().count("\n")
+        return block
 
     def lines(self) -> Iterator[tuple[int, str]]:
         """Every line, blank ones too, with its number."""

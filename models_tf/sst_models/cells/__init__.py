@@ -1,9 +1,10 @@
 """The built-in cells, by the name of their kind of model."""
 
-from sst_models.cells.mvrnn import MVRNN
-from sst_models.cells.rnn import RNN
-from sst_models.cells.rntn import RNTN
-from sst_models.cells.treelstm import TreeLSTM
-from sst_models.engine.cell import Cell
+from importlib import import_module
 
-CELLS: dict[str, type[Cell]] = {"rnn": RNN, "mvrnn": MVRNN, "rntn": RNTN, "treelstm": TreeLSTM}
+from sst_models.engine.cell import Cell
+from sst_models.kinds import CELL_CLASSES
+
+CELLS: dict[str, type[Cell]] = {
+    kind: getattr(import_module(f"{__name__}.{kind}"), name) for kind, name in CELL_CLASSES.items()
+}

@@ -35,6 +35,7 @@ class MVRNN(Cell):
         a, b = rows[:, 0], rows[:, dim + 1]
         crossed = tf.concat([tf.linalg.matvec(rows, a)[:, dim + 2 :], tf.linalg.matvec(rows, b)[:, 1 : dim + 1]], 1)
         # Zero columns let M pass over the vectors' rows, which is faster than cutting the matrices out.
-        mix = tf.reshape(tf.pad(tf.reshape(weights["M"], [dim, 2, dim]), [(0, 0), (0, 0), (1, 0)]), [1, dim, -1])
-        matrices = tf.tile(mix, [rows.shape[0], 1, 1]) @ rows
+        by_child = tf.reshape(weights["M"], [dim, 2, dim])
+        padded = tf.reshape(tf.pad(by_child, [(0, 0), (0, 0), (1, 0)]), [1, dim, -1])
+        matrices = tf.tile(padded, [rows.shape[0], 1, 1]) @ rows
         return tf.concat([tf.tanh(crossed @ weights["W"] + weights["b"]), tf.reshape(matrices, [-1, dim * dim])], 1)

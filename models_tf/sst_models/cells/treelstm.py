@@ -21,9 +21,9 @@ class TreeLSTM(Cell):
         }
 
     def leaf(self, weights: Weights, words: Tensor) -> Tensor:
-        update, enter, show = tf.split(words @ weights["leaf_W"] + weights["leaf_b"], 3, 1)
-        memory = _sigmoid(enter) * tf.tanh(update)
-        return tf.concat([_sigmoid(show) * tf.tanh(memory), memory], 1)
+        candidate, input_gate, output_gate = tf.split(words @ weights["leaf_W"] + weights["leaf_b"], 3, 1)
+        memory = _sigmoid(input_gate) * tf.tanh(candidate)
+        return tf.concat([_sigmoid(output_gate) * tf.tanh(memory), memory], 1)
 
     def compose(self, weights: Weights, children: Tensor) -> Tensor:
         return self.forward(weights, children)[0]
@@ -34,30 +34,30 @@ class TreeLSTM(Cell):
     def forward(self, prepared: Weights, children: Tensor) -> tuple[Tensor, list[Tensor]]:
         _, left, _, right = tf.split(children, 4, 1)
         inputs = self._outputs(children) @ prepared["U"] + prepared["b"]
-        update, enter, show, keep_left, keep_right = _gates(inputs)
-        memory = enter * update + keep_left * left + keep_right * right
-        return tf.concat([show * tf.tanh(memory), memory], 1), [inputs, memory]
+        candidate, input_gate, output_gate, forget_left, forget_right = _gates(inputs)
+        memory = input_gate * candidate + forget_left * left + forget_right * right
+        return tf.concat([output_gate * tf.tanh(memory), memory], 1), [inputs, memory]
 
     def backward(
         self, prepared: Weights, children: Tensor, kept: list[Tensor], gradient: Tensor
     ) -> tuple[Tensor, Tensor]:
         _, left, _, right = tf.split(children, 4, 1)
-        update, enter, show, keep_left, keep_right = _gates(kept[0])
+        candidate, input_gate, output_gate, forget_left, forget_right = _gates(kept[0])
         squashed = tf.tanh(kept[1])
         d_output, d_memory = tf.split(gradient, 2, 1)
-        d_memory += d_output * show * (1 - squashed * squashed)
+        d_memory += d_output * output_gate * (1 - squashed * squashed)
         delta = tf.concat(
             [
-                d_memory * enter * (1 - update * update),
-                d_memory * update * enter * (1 - enter),
-                d_output * squashed * show * (1 - show),
-                d_memory * left * keep_left * (1 - keep_left),
-                d_memory * right * keep_right * (1 - keep_right),
+                d_memory * input_gate * (1 - candidate * candidate),
+                d_memory * candidate * input_gate * (1 - input_gate),
+                d_output * squashed * output_gate * (1 - output_gate),
+                d_memory * left * forget_left * (1 - forget_left),
+                d_memory * right * forget_right * (1 - forget_right),
             ],
             1,
         )
         d_left, d_right = tf.split(delta @ prepared["Ut"], 2, 1)
-        return tf.concat([d_left, d_memory * keep_left, d_right, d_memory * keep_right], 1), delta
+        return tf.concat([d_left, d_memory * forget_left, d_right, d_memory * forget_right], 1), delta
 
     def weight_gradients(self, weights: Weights, children: Tensor, delta: Tensor) -> Weights:
         return {"U": tf.matmul(self._outputs(children), delta, transpose_a=True), "b": tf.reduce_sum(delta, 0)}
@@ -68,8 +68,8 @@ class TreeLSTM(Cell):
 
 
 def _gates(inputs: Tensor) -> list[Tensor]:
-    update, *gates = tf.split(inputs, 5, 1)
-    return [tf.tanh(update), *map(_sigmoid, gates)]
+    candidate, *gates = tf.split(inputs, 5, 1)
+    return [tf.tanh(candidate), *map(_sigmoid, gates)]
 
 
 def _sigmoid(x: Tensor) -> Tensor:

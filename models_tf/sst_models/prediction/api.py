@@ -5,7 +5,7 @@ from os import PathLike
 from pathlib import Path
 from typing import Any
 
-from sst_models.api import load_model
+from sst_models.loading import load_model
 from sst_models.parser import load_parser
 from sst_models.prediction.inputs import read_texts, split_text
 from sst_models.prediction.predictor import Predictor

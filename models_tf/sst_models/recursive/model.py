@@ -29,6 +29,7 @@ class RecursiveModel:
         weights: The cell's, the classifier's, and under "words" the word table.
         scheme: The classes that it predicts; after binary training, only negative and positive.
         data_hash: The fingerprint of the treebank that it was trained on.
+        language: Whose rules split its sentences and tokens. None stands for English.
     """
 
     def __init__(
@@ -40,6 +41,7 @@ class RecursiveModel:
         scheme: Scheme,
         settings: Settings,
         data_hash: str,
+        language: str | None = None,
     ) -> None:
         self.cell = cell
         self.weights = weights
@@ -47,7 +49,11 @@ class RecursiveModel:
         self.scheme = scheme
         self.settings = settings
         self.data_hash = data_hash
+        self.language = language
         self.run = compiled(self._run)
+
+    def knows(self, word: str) -> bool:
+        return (word.lower() if self.settings.lowercase else word) in self.vocabulary
 
     def predict(self, corpus: Corpus) -> np.ndarray:
         """Class probabilities, float32 [nodes, classes], in the corpus's node order."""

@@ -15,6 +15,7 @@ UNKNOWN = 0
 _MIN_STEM = 4
 _MAX_ENDING = 4
 _MAX_RELATIVES = 20
+_PARTS = re.compile("[-/]")
 
 
 def distinct_words(corpus: Corpus, *, lowercase: bool) -> tuple[list[str], np.ndarray]:
@@ -37,13 +38,23 @@ class Vocabulary:
         self.words = list(words)
         self._row = {word: row for row, word in enumerate(words, 1)}
 
+    def __contains__(self, word: str) -> bool:
+        return word in self._row
+
     def vectors(self, words: Sequence[str], table: np.ndarray) -> np.ndarray:
         """A row for each word. An unknown word gets the mean of its relatives' rows, if it has any."""
         rows = np.array([self._row.get(word, UNKNOWN) for word in words], np.int64)
         vectors = table[rows].astype(np.float32)
+        guessed, relatives, shares = [], [], []
         for index in np.flatnonzero(rows == UNKNOWN).tolist():
-            if groups := list(filter(None, map(self._relatives, re.split("[-/]", words[index])))):
-                vectors[index] = np.mean([table[group].mean(axis=0, dtype=np.float32) for group in groups], axis=0)
+            groups = list(filter(None, map(self._relatives, _PARTS.split(words[index]))))
+            for group in groups:
+                guessed += [index] * len(group)
+                relatives += group
+                shares += [1 / (len(groups) * len(group))] * len(group)
+        if guessed:
+            indices, starts = np.unique(guessed, return_index=True)
+            vectors[indices] = np.add.reduceat(table[relatives] * np.array(shares, np.float32)[:, None], starts)
         return vectors
 
     def _relatives(self, word: str) -> list[int]:
@@ -52,11 +63,9 @@ class Vocabulary:
             return [self._row[word]]
         for length in range(len(word), max(_MIN_STEM, len(word) - _MAX_ENDING) - 1, -1):
             first = bisect_left(self._sorted, stem := word[:length])
-            rows = [
-                self._row[known] for known in self._sorted[first : first + _MAX_RELATIVES] if known.startswith(stem)
-            ]
-            if rows:
-                return rows
+            following = self._sorted[first : first + _MAX_RELATIVES]
+            if following and following[0].startswith(stem):
+                return [self._row[known] for known in following if known.startswith(stem)]
         return []
 
     @cached_property

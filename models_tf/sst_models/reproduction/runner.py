@@ -9,8 +9,9 @@ from pathlib import Path
 from typing import Any
 
 from sst_models.analysis import analyze_contrast, analyze_negation
-from sst_models.api import evaluate, load_model, train
+from sst_models.api import evaluate, train
 from sst_models.kinds import TreeModel, find_kind
+from sst_models.loading import load_model
 from sst_models.reproduction.plan import SEEDS, SOURCES, Row, select_rows
 from sst_models.reproduction.tables import as_markdown, make_tables
 from sst_models.training.run_log import Record, prefixed

@@ -12,7 +12,7 @@ import pytest
 import sst_models
 from builders import random_corpus
 from sst_models.data.examples import Examples, TrainingData
-from sst_models.recursive import KINDS
+from sst_models.recursive.kind import KINDS
 from sst_models.recursive.settings import Settings
 from sst_models.recursive.targets import make_targets
 from sst_models.recursive.vocabulary import Vocabulary
