@@ -1,5 +1,6 @@
 """Label schemes: a slider whose mean is binned into classes, or named categories."""
 
+from bisect import bisect_left
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from fractions import Fraction
@@ -24,9 +25,11 @@ POLARITY_OF_NAME = {
     **dict.fromkeys(["neutral", "neu"], 0),
     **dict.fromkeys(["positive", "pos", "verypositive"], 1),
 }
+_FIELDS = {"classes", "ordered", "ticks", "cuts", "captions"}
+_FLAGS = {"true": True, "yes": True, "false": False, "no": False}
 _SCHEME_HINT = (
-    "A scheme is 'sst', 'ep', a list such as 'angry,calm,glad', or a YAML or JSON file with `classes` "
-    "and, for a slider, `ticks` and optionally `cuts` and `captions`."
+    "A scheme is 'sst', 'ep', a list such as 'angry,calm,glad', an ordered one such as 'bad<fair<good', "
+    "or a YAML or JSON file with `classes` and, for a slider, `ticks` and optionally `cuts` and `captions`."
 )
 
 
@@ -39,12 +42,14 @@ class Scheme:
         ticks: The number of slider positions, which count from 1. It is 0 for categories.
         cuts: The highest score, from 0 to 1, of each class but the last. A score on a cut is in the lower class.
         captions: The text at some of the slider's positions.
+        ordered: The categories run from negative to positive, as a slider's classes always do.
     """
 
     classes: tuple[str, ...]
     ticks: int = 0
     cuts: tuple[Fraction, ...] = ()
     captions: Mapping[int, str] = field(default_factory=dict, hash=False)
+    ordered: bool = False
 
     def __post_init__(self) -> None:
         if problem := self._problem():
@@ -76,7 +81,7 @@ class Scheme:
     ) -> Self:
         """A slider from negative to positive. By default classes are equally wide and the ends are captioned."""
         if cuts is None:
-            cuts = [Fraction(index, len(classes)) for index in range(1, len(classes))]
+            cuts = _even_cuts(len(classes))
         if captions is None:
             captions = dict(zip((1, ticks), (*classes[:1], *classes[-1:]), strict=False))
         exact = tuple(
@@ -86,21 +91,27 @@ class Scheme:
         return cls(tuple(classes), ticks, exact, dict(sorted(captions.items())))
 
     @classmethod
-    def categories(cls, classes: Sequence[str]) -> Self:
-        """Named categories. A vote is the index of one."""
-        return cls(tuple(classes))
+    def categories(cls, classes: Sequence[str], *, ordered: bool = False) -> Self:
+        """Named categories, which if `ordered` run from negative to positive. A vote is the index of one."""
+        return cls(tuple(classes), ordered=ordered)
 
     @property
     def is_slider(self) -> bool:
         return self.ticks != 0
 
     @property
+    def is_ordered(self) -> bool:
+        return self.is_slider or self.ordered
+
+    @property
     def polarity(self) -> tuple[int, ...] | None:
-        """-1, 0 or 1 for each class; None for categories whose names are not negative, neutral and positive."""
-        if self.is_slider:
-            return tuple(int(np.sign(2 * index + 1 - len(self.classes))) for index in range(len(self.classes)))
+        """-1, 0 or 1 for each class. None for categories with no order, unless named negative, neutral and positive."""
         keys = [name_key(name) for name in self.classes]
-        return tuple(POLARITY_OF_NAME[key] for key in keys) if set(keys) <= POLARITY_OF_NAME.keys() else None
+        if not self.is_slider and set(keys) <= POLARITY_OF_NAME.keys():
+            return tuple(POLARITY_OF_NAME[key] for key in keys)
+        if self.is_ordered:
+            return tuple(int(np.sign(2 * index + 1 - len(self.classes))) for index in range(len(self.classes)))
+        return None
 
     @property
     def allowed_votes(self) -> str:
@@ -140,13 +151,28 @@ class Scheme:
         """The class of scores from 0 to 1 that are not exact means."""
         return np.searchsorted([float(cut) for cut in self.cuts], np.asarray(scores)).astype(np.int16)
 
+    def exact_score_class(self, score: Fraction) -> int:
+        """The class of one score from 0 to 1. Ordered categories are equally wide."""
+        return bisect_left(self.cuts or _even_cuts(len(self.classes)), score)
+
+    def class_vote(self, label: int) -> int:
+        """The vote that stands for a class. On a slider the classes are spread evenly: 1, 7, 13, 19 and 25 for SST."""
+        if not self.is_slider:
+            return label
+        positions = np.arange(1, self.ticks + 1)
+        within = positions[self.vote_classes(positions) == label]
+        if not len(within):
+            cause = f"no position of the slider is in the class {self.classes[label]!r}"
+            raise SstError(cause, hint="Give the slider more ticks, or use categories.")
+        return int(np.clip(1 + round(label * (self.ticks - 1) / (len(self.classes) - 1)), within[0], within[-1]))
+
     def vote_classes(self, values: ArrayLike) -> NDArray[np.int16]:
         """The class of each single vote."""
         return self.mean_classes(values, 1) if self.is_slider else np.asarray(values, np.int16)
 
     def to_json(self) -> dict[str, Any]:
         if not self.is_slider:
-            return {"classes": list(self.classes)}
+            return {"classes": list(self.classes)} | ({"ordered": True} if self.ordered else {})
         return {
             "classes": list(self.classes),
             "ticks": self.ticks,
@@ -157,15 +183,19 @@ class Scheme:
     @classmethod
     def from_json(cls, fields: Mapping[str, Any]) -> Self:
         try:
-            if fields.keys() - {"classes", "ticks", "cuts", "captions"} or isinstance(fields["classes"], str):
+            if fields.keys() - _FIELDS or isinstance(fields["classes"], str):
                 raise ValueError
             classes = [_text(name) for name in fields["classes"]]
-            if len(fields) == 1:
-                return cls.categories(classes)
+            if fields.keys() <= {"classes", "ordered"}:
+                return cls.categories(classes, ordered=_FLAGS[str(fields.get("ordered", False)).lower()])
             captions = {int(tick): _text(text) for tick, text in fields.get("captions", {}).items()}
             return cls.slider(classes, ticks=int(fields["ticks"]), cuts=fields.get("cuts"), captions=captions or None)
         except (ArithmeticError, AttributeError, KeyError, TypeError, ValueError):
             raise SstError("this is not a label scheme", hint=_SCHEME_HINT) from None
+
+
+def _even_cuts(classes: int) -> list[Fraction]:
+    return [Fraction(index, classes) for index in range(1, classes)]
 
 
 def _text(value: object) -> str:
@@ -192,13 +222,15 @@ _NAMED = {"sst": SST, "ep": EXPERIENCE_PROJECT, "experience-project": EXPERIENCE
 
 
 def load_scheme(source: Scheme | StrPath) -> Scheme:
-    """Resolve a scheme's name, a comma-separated list of categories, or a YAML or JSON file."""
+    """Resolve a scheme's name, a list of categories such as `a,b` or, in order, `a<b`, or a YAML or JSON file."""
     if isinstance(source, Scheme):
         return source
     if str(source).casefold() in _NAMED:
         return _NAMED[str(source).casefold()]
     if "," in str(source) and Path(source).suffix.lower() not in (".json", ".yaml", ".yml"):
         return Scheme.categories([name.strip() for name in str(source).split(",")])
+    if "<" in str(source):
+        return Scheme.categories([name.strip() for name in str(source).split("<")], ordered=True)
     if not Path(source).is_file():
         raise SstError(f"there is no scheme {excerpt(source)}", hint=_SCHEME_HINT)
     try:

@@ -23,7 +23,10 @@ class DocumentSet:
         self._ids_of_texts: dict[str, str] = {}
 
     def add(self, document: Document) -> None:
+        document.text = document.text.strip()
         if not document.id:
+            if document.text and "id" in document.source.roles:
+                raise document.error("this row has no id", "Give it one, or leave --id-column out.")
             document.id = f"d{len(self.by_id) + self._first_number}"
             if document.votes:
                 document.id = self._ids_of_texts.setdefault(document.text, document.id)
@@ -37,7 +40,9 @@ class DocumentSet:
             self._notes.add(_REPEATED, where=document.place)
         else:
             cause = f"the id {excerpt(document.id)} is already that of another row ({earlier.place})"
-            hint = "Make the ids unique. If each row is one vote, name its column with --vote-columns."
+            hint = (
+                "Make the ids unique. If each row is one vote, pass --vote-columns, and --worker-column if 0s and 1s."
+            )
             raise document.error(cause, hint)
 
 
@@ -62,7 +67,8 @@ def join_votes(documents: Sequence[Document], table: Table, options: ReadingOpti
     if not options.id_column:
         raise SstError("a separate table of votes is joined on id", path=table.path, hint="Pass --id-column.")
     by_id = {document.id: document for document in documents}
-    votes = VoteColumns(table, options)
+    votes = VoteColumns(options, notes)
+    votes.use(table)
     for row, cell in enumerate(table.column(*join_names(options), hint="Both tables need the id column.")):
         document = by_id.get(cell.strip())
         if document is None:
@@ -70,9 +76,5 @@ def join_votes(documents: Sequence[Document], table: Table, options: ReadingOpti
                 hint = "Check the id, or pass --allow-missing to skip such rows."
                 raise table.error(row, f"no text has the id {excerpt(cell)}", hint)
             notes.add("rows of votes whose id has no text skipped", where=table.place(row))
-        elif document.counts is None:
-            votes.add(row, document)
-        elif document.counts == votes.counts(row):
-            notes.add(_REPEATED, where=table.place(row))
         else:
-            raise table.error(row, f"the id {excerpt(cell)} has other counts above", "Keep one row for each text.")
+            votes.add(row, document)

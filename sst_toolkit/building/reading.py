@@ -1,19 +1,28 @@
 """The first stage of a build: sources become documents and trees, with their labels under one scheme."""
 
 import hashlib
+from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from sst_toolkit.building.document_labels import LabelledDocument, infer_scheme, label_documents
+from sst_toolkit.building.document_labels import LabelledDocument, Spellings, infer_scheme, label_documents
 from sst_toolkit.building.documents import DocumentSet
+from sst_toolkit.building.plausibility import (
+    check_texts,
+    doubts_about_classes,
+    doubts_about_counts,
+    doubts_about_labels,
+)
 from sst_toolkit.building.sources import find_sources
 from sst_toolkit.building.vote_files import VoteFiles
 from sst_toolkit.errors import SstError
+from sst_toolkit.formats.label_cells import CellReader
 from sst_toolkit.formats.options import ReadingOptions
 from sst_toolkit.formats.readers import read_source
 from sst_toolkit.formats.records import Document, Source, Trees
 from sst_toolkit.formats.release import Dictionary
+from sst_toolkit.io.compression import stored_file
 from sst_toolkit.io.files import StrPath, as_paths, file_sha256
 from sst_toolkit.progress import Notes, Progress, silent
 from sst_toolkit.scheme import SST, Scheme, load_scheme
@@ -67,7 +76,7 @@ class Reading:
         # A file of votes is often named after the worker who filled it in, and the card is published.
         voted = {item.document.source.path for item in self.documents if item.document.votes or item.document.counts}
         names = [*("votes" if file in voted else file.name for file in files), *("votes" for _ in self.vote_paths)]
-        hashes = [file_sha256(file) for file in [*files, *self.vote_paths]]
+        hashes = [file_sha256(stored_file(file)) for file in [*files, *self.vote_paths]]
         if len(names) > _MAX_LISTED_FILES:
             names, hashes = [f"{len(names):,} files"], [hashlib.sha256("".join(hashes).encode()).hexdigest()]
         return [{"name": name, "sha256": digest} for name, digest in zip(names, hashes, strict=True)]
@@ -113,20 +122,57 @@ def read_sources(
     vote_files = VoteFiles(options.encoding, options.allow_missing, notes)
     for path in vote_paths:
         vote_files.read(path, documents, options)
-    settled = known_scheme or infer_scheme(documents, options) or SST
+    check_texts(documents)
+    spellings = Spellings.of(documents, options)
+    settled = known_scheme or infer_scheme(documents, spellings, options)
     if known_scheme is None:
         _check_trees(trees, settled)
-    has_votes = any(document.votes or document.counts for document in documents)
-    min_votes = options.min_votes if has_votes else 0
+    min_votes = _min_votes(documents, options, has_vote_files=bool(vote_paths))
     try:
-        labelled = label_documents(documents, settled, options, min_votes, notes)
+        cells = CellReader(settled, options, notes, count_from_one=spellings.count_from_one(settled))
+        labelled = label_documents(documents, cells, settled, min_votes, notes)
     except SstError as error:
         if scheme is None and stored_scheme:
             error.hint = f"Those are the treebank's classes. {error.hint} For others, build into a new folder."
         raise
+    warnings = [
+        *_source_warnings(sources),
+        *doubts_about_counts(documents, options, notes.counts),
+        *doubts_about_labels(documents, settled, spellings, options),
+        *(() if known_scheme else doubts_about_classes(settled, spellings, trees, options)),
+    ]
     return Reading(
-        options, sources, settled, labelled, trees, min_votes, vote_paths, vote_files, notes, gathered.numbered
+        options,
+        sources,
+        settled,
+        labelled,
+        trees,
+        min_votes,
+        vote_paths,
+        vote_files,
+        notes,
+        gathered.numbered,
+        warnings,
     )
+
+
+def _min_votes(documents: Sequence[Document], options: ReadingOptions, *, has_vote_files: bool) -> int:
+    """The default of 4 suits readers' reactions. Raters who were asked to judge a text are often fewer."""
+    if not any(document.votes or document.counts for document in documents):
+        return 0
+    are_reactions = options.vote_columns or (has_vote_files and not options.rater_columns)
+    return options.min_votes if are_reactions or "min_votes" in options.given else 1
+
+
+def _source_warnings(sources: Sequence[Source]) -> list[str]:
+    """Each doubt once, with the first source that has it."""
+    paths = defaultdict(list)
+    for source in sources:
+        for doubt in source.warnings:
+            paths[doubt].append(source.path)
+    return [
+        f"{first}{f' and {len(others):,} more' if others else ''}: {doubt}" for doubt, (first, *others) in paths.items()
+    ]
 
 
 def _read_all(

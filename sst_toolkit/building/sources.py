@@ -6,18 +6,20 @@ from pathlib import Path
 
 from sst_toolkit.errors import SstError
 from sst_toolkit.formats.options import ReadingOptions
-from sst_toolkit.formats.readers import open_source
+from sst_toolkit.formats.readers import gather_sources, open_source
 from sst_toolkit.formats.records import Source
-from sst_toolkit.formats.release import is_release
+from sst_toolkit.formats.release import TOKENS, is_release
+from sst_toolkit.io.compression import NOT_DATA, content_name, is_zip, zip_members
 from sst_toolkit.io.names import name_key
 from sst_toolkit.progress import Notes
 from sst_toolkit.scheme import POLARITY_OF_NAME
 from sst_toolkit.treebank.card import has_card
+from sst_toolkit.treebank.schema import SPLITS
 
 _SPLIT_NAME = re.compile(r"(?:(train)|(dev|val|valid|validation)|(test))(?:-\d+-of-\d+.*)?", re.IGNORECASE)
-_NOT_DATA = re.compile(
-    r"\..*|~\$.*|(?:readme|licen[cs]e|copying|notice)(?:\..*)?|.*\.readme.*|thumbs\.db|desktop\.ini|__macosx"
-)
+# Words that name a split within a longer name, as in `sst_train.txt` or `test-binary.csv`.
+_SPLIT_WORDS = {"train": 0, "training": 0, "dev": 1, "val": 1, "valid": 1, "validation": 1, "eval": 1, "test": 2}
+_CLASS_FROM_WORD = "every line got the class {!r} from the file's name. If the names mean no class, pass --format text."
 
 
 def find_sources(
@@ -46,10 +48,10 @@ def find_sources(
         raise SstError("there are no files here", path=paths[0] if paths else None, hint="Name trees, text or a table.")
     # A file called "-" is no stream here.
     sources = [open_source(file.absolute() if str(file) == "-" else file, options) for file in files.values()]
-    roots = set(paths)
-    for source in sources:
-        source.split = _split(source.path, roots)
-    _name_classes([source for source in sources if source.format == "text"], options.class_per_file)
+    sources = gather_sources(sources)
+    _name_splits(sources, set(paths))
+    if options.class_per_file or not options.format:
+        _name_classes([source for source in sources if source.format == "text"], options.class_per_file)
     return sources
 
 
@@ -57,16 +59,44 @@ def _walk(root: Path, others: set[Path], notes: Notes) -> Iterator[Path]:
     pending = [root]
     while pending:
         path = pending.pop()
+        if is_zip(path):
+            yield from _members(path)
+            continue
         if path.is_file() or is_release(path):
             yield path
             continue
         for child in sorted(path.iterdir(), reverse=True):
             is_ours = child.is_dir() and (has_card(child) or child.suffix == ".private")
             is_special = not child.is_file() and (child.is_symlink() or not child.is_dir())
-            if _NOT_DATA.fullmatch(child.name.lower()) or is_ours or is_special:
+            if NOT_DATA.fullmatch(child.name) or is_ours or is_special:
                 notes.add("files that are not data skipped", where=str(child))
             elif not others or child.resolve() not in others:
                 pending.append(child)
+
+
+def _members(archive: Path) -> list[Path]:
+    members = zip_members(archive)
+    if any(member.name == TOKENS for member in members):
+        raise SstError("SST's release is read from a folder", path=archive, hint="Unpack it, and name the folder.")
+    return members
+
+
+def _name_splits(sources: Sequence[Source], roots: set[Path]) -> None:
+    """A word within a name counts only where the files tell splits apart: `test_drives.csv` alone is no test set."""
+    suggested = {}
+    for source in sources:
+        source.split = _split(source.path, roots)
+        words = re.findall(r"[a-z]+", re.sub(r"(?<=[a-z])(?=[A-Z])", " ", source.path.name).lower())
+        splits = {_SPLIT_WORDS[word] for word in words if word in _SPLIT_WORDS}
+        if source.split < 0 and len(splits) == 1:
+            suggested[source] = splits.pop()
+    tells_apart = len({*suggested.values(), *(source.split for source in sources)} - {-1}) > 1
+    for source, split in suggested.items():
+        if tells_apart:
+            source.split = split
+        elif split:
+            name = SPLITS[split]
+            source.warn(f"this was not taken for the {name} split. If it is, name the file or its folder {name!r}.")
 
 
 def _split(file: Path, roots: set[Path]) -> int:
@@ -84,7 +114,7 @@ def _name_classes(texts: list[Source], forced: bool) -> None:
 
     Unless `forced`, only names such as `neg` and `positive` are taken for classes.
     """
-    paths = [source.path for source in texts]
+    paths = [source.path.parent / content_name(source.path) for source in texts]
     for names in (
         [path.suffix[1:] for path in paths],
         [re.split(r"[._ -]", path.stem)[-1] for path in paths if "very" not in path.stem.lower() and not forced],
@@ -95,7 +125,9 @@ def _name_classes(texts: list[Source], forced: bool) -> None:
         tells_apart = len(names) == len(paths) and len(keys) > 1 and "" not in keys
         if tells_apart and (forced or keys <= POLARITY_OF_NAME.keys()):
             for source, name in zip(texts, names, strict=True):
-                source.label = name
+                source.label, source.roles["class"] = name, f"{name}, by its name"
+            if not forced and names[0] not in (paths[0].suffix[1:], paths[0].stem, paths[0].parent.name):
+                texts[0].warn(_CLASS_FROM_WORD.format(names[0]))
             return
     if forced:
         raise SstError("--class-per-file needs text files with different names", hint="Give one for each class.")

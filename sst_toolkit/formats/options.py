@@ -43,10 +43,10 @@ class ReadingOptions(BaseModel):
 
     @field_validator("separator")
     @classmethod
-    def _one_character(cls, separator: str) -> str:
+    def _usable_separator(cls, separator: str) -> str:
         separator = _SEPARATOR_NAMES.get(separator.lower(), separator)
-        if len(separator) != 1 or separator in '"\r\n':
-            raise ValueError("it must be one character, or tab")
+        if not separator or not set(separator).isdisjoint('"\r\n'):
+            raise ValueError("it must be a mark such as ; or the word tab or space")
         return separator
 
     @field_validator("score_range")

@@ -1,7 +1,7 @@
 """What a reader of an input format is given, and what it yields."""
 
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from itertools import chain, islice
 from pathlib import Path
@@ -12,8 +12,9 @@ from numpy.typing import ArrayLike
 
 from sst_toolkit.errors import SstError, place
 from sst_toolkit.formats.options import ReadingOptions
+from sst_toolkit.io.compression import content_name
 from sst_toolkit.io.files import read_blocks
-from sst_toolkit.io.tables import BATCH_ROWS, BINARY_SUFFIXES, Table, iter_tables
+from sst_toolkit.io.tables import BATCH_ROWS, BINARY_SUFFIXES, Layout, Table, iter_tables
 from sst_toolkit.limits import MAX_JSON_LINE_CHARS, MAX_LINE_CHARS
 from sst_toolkit.progress import Notes
 from sst_toolkit.scheme import Scheme
@@ -34,6 +35,8 @@ class Source:
         format: The name of its reader in the registry.
         split: The index of the split that its name gives it, or -1.
         label: The class of all its texts, if there is one file for each class.
+        has_peers: Other sources are read with it.
+        is_unlabelled: It lacks the labels or votes that those have, as a test set may.
         companions: Further files that belong to it, such as the labels of its lines.
         roles: What its reader took for what, as in `{"text": "review"}`. It is shown to the user.
         warnings: What its reader doubts, each with the option that settles it.
@@ -45,6 +48,8 @@ class Source:
     format: str = ""
     split: int = -1
     label: str = ""
+    has_peers: bool = False
+    is_unlabelled: bool = False
     companions: tuple[Path, ...] = ()
     roles: dict[str, str] = field(default_factory=dict)
     warnings: list[str] = field(default_factory=list)
@@ -57,7 +62,7 @@ class Source:
 
     @cached_property
     def suffix(self) -> str:
-        return self.path.suffix.lower()
+        return content_name(self.path).suffix.lower()
 
     @cached_property
     def head(self) -> str:
@@ -96,10 +101,17 @@ class Source:
         for first, block in self.blocks():
             yield from enumerate(block.removesuffix("\n").split("\n"), first)
 
-    def tables(self, expect: Sequence[str], notes: Notes, rows: int | None = BATCH_ROWS) -> Iterator[Table]:
+    def tables(
+        self, expect: Sequence[str], notes: Notes, rows: int | None = BATCH_ROWS, *, layout: Layout | None = None
+    ) -> Iterator[Table]:
         """The source as a table, so many rows at a time. `expect` has names that tell the header from titles."""
         lines = (text for _, text in self.lines())
-        return iter_tables(self.path, expect=expect, notes=notes, rows=rows, lines=lines)
+        layout = replace(layout or Layout(), has_header=not self.options.no_header, separator=self.options.separator)
+        return iter_tables(self.path, expect=expect, notes=notes, rows=rows, lines=lines, layout=layout)
+
+    def warn(self, doubt: str) -> None:
+        if doubt not in self.warnings:
+            self.warnings.append(doubt)
 
     def error(self, cause: str, hint: str, line: int | None = None) -> SstError:
         return SstError(cause, path=self.path, line=line, hint=hint)
@@ -140,6 +152,7 @@ class Document:
         tokens: The tokens of a text that the source gives as one tokenised sentence.
         trees: The sentences' trees, if the source gives them.
         sentence_texts: The text of each of `trees` as it was written, if that is known.
+        span_labels: The classes of phrases of `tokens`, by their first token and the one past their last.
     """
 
     id: str
@@ -152,6 +165,7 @@ class Document:
     tokens: list[str] | None = None
     trees: Corpus | None = None
     sentence_texts: list[str] | None = None
+    span_labels: dict[tuple[int, int], int] | None = None
 
     @property
     def split(self) -> int:
@@ -189,7 +203,9 @@ class Reader:
     Attributes:
         recognises: Whether a source is in this format, by its name, its `head` and its options.
         read: Yields a source's content as it goes, and counts what it skips. The scheme is None until it is known.
+        gather: For a format of several files: given all sources, returns them with its own files joined.
     """
 
     recognises: Callable[[Source], bool]
     read: Callable[[Source, Notes, Scheme | None], Iterator[Document | Trees]]
+    gather: Callable[[list[Source]], list[Source]] = list

@@ -25,6 +25,9 @@ def split_rows(lines: Iterable[str], separator: str, path: StrPath | None = None
 
     A quote that does not enclose a whole cell is text, as in `"Jaws" it is not`, wherever that has one reading.
     """
+    if len(separator) > 1:
+        yield from enumerate((line.split(separator) for line in lines), 1)
+        return
     source, number = iter(lines), 1
     returned: list[str] = []
     record: list[str] = []
@@ -53,6 +56,15 @@ def split_rows(lines: Iterable[str], separator: str, path: StrPath | None = None
         number += 1
         returned.extend(reversed(record[1:]))
         record.clear()
+
+
+def split_at_spaces(lines: Iterable[str], width: int, text_column: str | None) -> Iterator[Row]:
+    """Split lines such as `1 a fine film` into so many cells, of which only the numbered text column holds spaces."""
+    is_numbered = text_column is not None and text_column.isdecimal() and len(text_column) < 5
+    before = max(0, int(str(text_column)) - 1) if is_numbered else width - 1
+    for number, line in enumerate(lines, 1):
+        *leading, rest = line.split(None, before) or [""]
+        yield number, leading + rest.rsplit(None, width - 1 - before)
 
 
 def _split_literally(line: str, separator: str) -> list[str]:

@@ -11,6 +11,7 @@ from pathlib import Path
 from typing import IO
 
 from sst_toolkit.errors import SstError
+from sst_toolkit.io.compression import open_bytes
 from sst_toolkit.limits import MAX_LINE_CHARS
 
 StrPath = str | os.PathLike[str]
@@ -44,7 +45,7 @@ def read_blocks(
     line, finished = 1, False
     unended: list[str] = []
     is_stdin = str(path) == "-"
-    with nullcontext(sys.stdin.buffer) if is_stdin else Path(path).open("rb") as stream:
+    with nullcontext(sys.stdin.buffer) if is_stdin else open_bytes(path) as stream:
         while not finished:
             # Standard input is passed on as it arrives.
             raw = stream.read1(_BLOCK_BYTES) if is_stdin else stream.read(_BLOCK_BYTES)  # type: ignore[union-attr]

@@ -1,4 +1,4 @@
-"""Whole numbers as people and spreadsheets spell them."""
+"""Numbers as people and spreadsheets spell them."""
 
 import re
 from decimal import Decimal
@@ -8,6 +8,7 @@ _PLAIN = re.compile(r"'?([+-]?\d{1,18})(?:[.,](?:0{0,2}|0{4,20}))?")
 # 1,234 and 1 234; 1.234.567 too, but not 1.234, which may be a fraction.
 _GROUPED = re.compile(r"[1-9]\d{0,2}(?:(?:[,'’ \u00a0\u202f]\d{3}){1,5}(?:\.0{1,2})?|(?:\.\d{3}){2,5})")
 _EXPONENT = re.compile(r"[+-]?[0-9](?:[.,][0-9]{1,20})?[eE]\+?0*(?:[0-9]|1[0-7])")
+_DECIMAL = re.compile(r"[+-]?[0-9]{0,30}[.,]?[0-9]{1,30}(?:[eE][+-]?[0-9]{1,2})?")
 
 
 def whole_number(text: str) -> int | None:
@@ -20,3 +21,11 @@ def whole_number(text: str) -> int | None:
     if _EXPONENT.fullmatch(text) and not (number := Decimal(text.replace(",", "."))) % 1:
         return int(number)
     return None
+
+
+def real_number(text: str) -> float | None:
+    """The number in a cell, with a decimal point or comma, or None."""
+    if (whole := whole_number(text)) is not None:
+        return whole
+    text = text.strip().removeprefix("'").replace("−", "-")
+    return float(text.replace(",", ".")) if _DECIMAL.fullmatch(text) else None

@@ -1,6 +1,7 @@
 """The input formats. To add one, write a module with a `READER`, and give it a line in `FORMATS`."""
 
 from collections.abc import Iterator
+from functools import cache
 from importlib import import_module
 from pathlib import Path
 
@@ -15,12 +16,18 @@ from sst_toolkit.scheme import Scheme
 # Each name for `--format`, and its module. The first format that recognises a source reads it.
 FORMATS = {
     "sst-release": "sst_release",
+    "corenlp-output": "corenlp_output",
     "trees": "bracketed",
+    "fasttext": "fasttext",
     "table": "table",
+    "corenlp": "corenlp",
+    "form": "form",
+    "paired": "paired",
     "text": "plain_text",
 }
 
 
+@cache
 def reader(name: str) -> Reader:
     if name not in FORMATS:
         raise SstError(f"there is no input format {excerpt(name)}", hint=f"Choose from {', '.join(FORMATS)}.")
@@ -36,6 +43,15 @@ def open_source(path: StrPath, options: ReadingOptions) -> Source:
     else:
         source.format = next(name for name in FORMATS if reader(name).recognises(source))
     return source
+
+
+def gather_sources(sources: list[Source]) -> list[Source]:
+    """Join the files that are one source together."""
+    for name in FORMATS:
+        sources = reader(name).gather(sources)
+    for source in sources:
+        source.has_peers = len(sources) > 1
+    return sources
 
 
 def read_source(source: Source, notes: Notes, scheme: Scheme | None = None) -> Iterator[Document | Trees]:

@@ -12,7 +12,7 @@ def read(source: Source, notes: Notes, scheme: Scheme | None) -> Iterator[Docume
     for line, text in source.lines():
         if text.strip():
             label = Cell(source.label, source.path, line) if source.label else None
-            yield Document("", text.strip(), source, line, label)
+            yield Document("", text, source, line, label)
         else:
             notes.add("blank lines skipped", where=place(source.path, line))
 

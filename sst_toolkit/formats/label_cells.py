@@ -1,0 +1,148 @@
+"""Labels and votes as sources spell them: class names, numbers, stars, or ratings on a scale of their own."""
+
+import re
+from collections.abc import Sequence
+from fractions import Fraction
+from functools import cache
+
+from sst_toolkit.errors import SstError, excerpt, place
+from sst_toolkit.formats.options import ReadingOptions
+from sst_toolkit.formats.records import Cell
+from sst_toolkit.io.names import name_key
+from sst_toolkit.io.numbers import real_number, whole_number
+from sst_toolkit.progress import Notes
+from sst_toolkit.scheme import Scheme
+from sst_toolkit.trees.corpus import UNLABELLED
+
+_BLANKS = frozenset(["", "-", "?", "na", "n/a", "#n/a", "nan", "null"])
+_STARS = re.compile(r"(\S{1,9}?)(?: ?/ ?5| out of 5)?(?: ?stars?)?|([★⭐]{1,5})☆*", re.IGNORECASE)
+
+
+def label_key(text: str) -> str | int:
+    """What two spellings of one label share, such as `Very_Good` and `very good`, or `4` and `4.0`."""
+    number = whole_number(text)
+    return name_key(text) if number is None else number
+
+
+def stars(text: str) -> int | None:
+    """The number in `4`, `4 stars`, `4/5`, `4.0 out of 5 stars` or `★★★★☆`."""
+    match = _STARS.fullmatch(text.replace("\ufe0f", "").strip())
+    return None if not match else len(match[2]) if match[2] else whole_number(match[1])
+
+
+def is_blank(text: str, options: ReadingOptions) -> bool:
+    return name_key(text) in _BLANKS or _is_missing_label(text, options)
+
+
+def _is_missing_label(text: str, options: ReadingOptions) -> bool:
+    return options.missing_label is not None and label_key(text) == label_key(options.missing_label)
+
+
+def spelled_classes(labels: Sequence[str], scheme: Scheme) -> dict[str | int, int]:
+    """The class of each spelling in `--labels`, where `1|2` gives one class two spellings."""
+    if len(labels) != len(scheme.classes):
+        cause = (
+            f"--labels has {len(labels)} spellings for the {len(scheme.classes)} classes {', '.join(scheme.classes)}"
+        )
+        raise SstError(cause, hint="Give one for each class, in that order. Join those of one class with |, as in 1|2.")
+    spellings = [(label_key(name), label) for label, names in enumerate(labels) for name in names.split("|")]
+    if len(dict(spellings)) < len(spellings):
+        raise SstError("--labels has one spelling twice", hint="Give each to one class.")
+    return dict(spellings)
+
+
+def column_classes(names: Sequence[str], scheme: Scheme, options: ReadingOptions) -> list[int]:
+    """The class that each column of counts stands for: by name if all are named after classes, else by position."""
+    spelled = spelled_classes(options.labels, scheme) if options.labels else {}
+    classes = [spelled.get(label_key(name), scheme.parse_class(name)) for name in names]
+    if None not in classes and (spelled or len(set(classes)) == len(classes)):
+        return [label for label in classes if label is not None]
+    if len(options.vote_columns) <= 1:
+        cause = f"the counts of {excerpt(', '.join(names))} are not those of the classes {', '.join(scheme.classes)}"
+        raise SstError(cause, hint="Give the source's spelling of each class with --labels.")
+    if len(names) != len(scheme.classes):
+        cause = f"{len(names)} vote columns for the {len(scheme.classes)} classes {', '.join(scheme.classes)}"
+        hint = "Name one column for each class, in that order. For a column for each rater, use --rater-columns."
+        raise SstError(cause, hint=hint)
+    return list(range(len(classes)))
+
+
+class CellReader:
+    """Reads labels and votes under a scheme, and counts the blank ones. Stars and the like `count_from_one`."""
+
+    def __init__(self, scheme: Scheme, options: ReadingOptions, notes: Notes, *, count_from_one: bool = False) -> None:
+        self._scheme, self.options, self._notes, self._count_from_one = scheme, options, notes, count_from_one
+        self._spelled = spelled_classes(options.labels, scheme) if options.labels else {}
+        if options.score_range and not scheme.is_ordered:
+            cause = "--score-range needs classes that have an order"
+            raise SstError(cause, hint="Use a slider, or write the scheme as 'low<middle<high'.")
+        self._label, self._vote = cache(self._parse_label), cache(self._parse_vote)
+
+    def label(self, cell: Cell | None) -> int:
+        if cell is None:
+            return UNLABELLED
+        if (label := self._label(cell.text)) is None:
+            self._skip(cell, "texts with a blank label, kept unlabelled", is_vote=False)
+        return UNLABELLED if label is None else label
+
+    def votes(self, cells: Sequence[Cell]) -> list[tuple[int, Cell]]:
+        votes = []
+        for cell in cells:
+            if (value := self._vote(cell.text)) is None:
+                self._skip(cell, "blank answers left out", is_vote=True)
+            else:
+                votes.append((value, cell))
+        return votes
+
+    def _parse_label(self, text: str) -> int | None:
+        if _is_missing_label(text, self.options):
+            return None
+        if self.options.score_range:
+            return None if (score := self._score(text)) is None else self._scheme.exact_score_class(score)
+        if self._spelled:
+            number = stars(text)
+            return self._spelled.get(label_key(text), None if number is None else self._spelled.get(number))
+        if self._count_from_one and (number := stars(text)) is not None:
+            return number - 1 if 1 <= number <= len(self._scheme.classes) else None
+        return self._scheme.parse_class(text)
+
+    def _parse_vote(self, text: str) -> int | None:
+        scheme, options = self._scheme, self.options
+        if _is_missing_label(text, options):
+            return None
+        if len(options.vote_columns) > 1 and text in options.vote_columns:
+            label = column_classes(options.vote_columns, scheme, options)[options.vote_columns.index(text)]
+            return scheme.class_vote(label)
+        if scheme.is_slider and options.score_range:
+            return None if (score := self._score(text)) is None else 1 + round(score * (scheme.ticks - 1))
+        if scheme.is_slider and not self._spelled and real_number(text) is not None:
+            return scheme.parse_vote(text)
+        return None if (chosen := self._parse_label(text)) is None else scheme.class_vote(chosen)
+
+    def _score(self, text: str) -> Fraction | None:
+        """A rating's place in `--score-range`, from 0 to 1. It is exact, so that one on a cut is not rounded over."""
+        rating = real_number(text)
+        rating = stars(text) if rating is None else rating
+        if rating is None or self.options.score_range is None:
+            return None
+        low, high = (Fraction(str(end)) for end in self.options.score_range)
+        score = (Fraction(str(rating)) - low) / (high - low)
+        return score if 0 <= score <= 1 else None
+
+    def _skip(self, cell: Cell, what: str, *, is_vote: bool) -> None:
+        """Count a cell that holds no label, or stop if it is not blank."""
+        scheme, options = self._scheme, self.options
+        if is_blank(cell.text, options):
+            self._notes.add(what, where=place(cell.path, cell.line))
+            return
+        hint = "Correct the cell, or give the classes with --scheme and the source's spelling of each with --labels."
+        if options.score_range:
+            allowed, hint = "a number from {:g} to {:g}".format(*options.score_range), "Correct it, or --score-range."
+        elif options.labels:
+            allowed, hint = f"one of {', '.join(map(repr, options.labels))}", "Correct it, or --labels."
+        else:
+            allowed = scheme.allowed_votes if is_vote else Scheme.categories(scheme.classes).allowed_votes
+            if real_number(cell.text) is not None:
+                hint += " For ratings on a scale, pass --score-range LOW,HIGH."
+        hint += " If it means no label, pass it as --missing-label."
+        raise SstError(f"{excerpt(cell.text)} is not {allowed}", path=cell.path, line=cell.line, hint=hint)

@@ -1,0 +1,55 @@
+"""What CoreNLP's `BuildBinarizedDataset` reads: blocks of a sentence and then its phrases, each after a class."""
+
+import re
+from collections.abc import Iterator
+from itertools import groupby
+
+from sst_toolkit.errors import excerpt, place
+from sst_toolkit.formats.records import Cell, Document, Reader, Source
+from sst_toolkit.limits import MAX_TREE_TOKENS
+from sst_toolkit.progress import Notes
+from sst_toolkit.scheme import SST, Scheme
+from sst_toolkit.trees.tokenization import Tokenizer
+
+_LINE = re.compile(r"\s*(\S+)\s+(\S.*)", re.DOTALL)
+
+
+def read(source: Source, notes: Notes, scheme: Scheme | None) -> Iterator[Document]:
+    options = source.options
+    tokenizer = Tokenizer(options.language or "en", options.tokenized)
+    classes = Scheme.categories(options.labels) if options.labels else scheme or SST
+
+    def labelled(line: int, text: str) -> tuple[Cell, int, str, list[str]]:
+        match = _LINE.fullmatch(text)
+        if not match or (label := classes.parse_class(match[1])) is None:
+            hint = f"Start each line with a class from 0 to {len(classes.classes) - 1}, or pass --scheme or --labels."
+            raise source.error(f"{excerpt(text)} is not a class and a text", hint, line)
+        tokens = [token for sentence in tokenizer.split(match[2]) for token in sentence.tokens]
+        if len(tokens) > MAX_TREE_TOKENS:
+            raise source.error(f"a sentence has more than the limit of {MAX_TREE_TOKENS:,} tokens", "Split it.", line)
+        return Cell(match[1], source.path, line), label, match[2].strip(), tokens
+
+    for is_filled, block in groupby(source.lines(), key=lambda numbered: bool(numbered[1].strip())):
+        if not is_filled:
+            continue
+        cell, _, text, tokens = labelled(*next(block))
+        spans = {}
+        for line, phrase_line in block:  # noqa: B031 (it goes on after the first line)
+            _, label, phrase, words = labelled(line, phrase_line)
+            if found := _occurrences(words, tokens):
+                spans |= dict.fromkeys(found, label)
+            elif source.options.allow_missing:
+                notes.add("phrases that are not in their sentence skipped", where=place(source.path, line))
+            else:
+                hint = "Put an empty line before each sentence, or pass --allow-missing to skip such phrases."
+                raise source.error(f"{excerpt(phrase)} is not in the sentence of line {cell.line}", hint, line)
+        yield Document("", text, source, cell.line, cell, tokens=tokens, span_labels=spans)
+
+
+def _occurrences(words: list[str], tokens: list[str]) -> list[tuple[int, int]]:
+    """Each span that holds the words. A phrase means the same wherever it stands, so all get its label."""
+    starts = (start for start, token in enumerate(tokens) if words and token == words[0])
+    return [(start, start + len(words)) for start in starts if tokens[start : start + len(words)] == words]
+
+
+READER = Reader(lambda source: False, read)
