@@ -5,7 +5,7 @@ from pathlib import Path
 from typing import Literal, NamedTuple
 
 import numpy as np
-from pydantic import AliasChoices, BaseModel, ConfigDict, Field, PositiveInt, ValidationError
+from pydantic import AliasChoices, BaseModel, ConfigDict, Field, PositiveInt, ValidationError, ValidationInfo, field_validator
 
 from sst_toolkit.errors import SstError
 
@@ -48,6 +48,13 @@ class Architecture(BaseModel):
     position_embedding_type: Literal["absolute"] = "absolute"
     is_decoder: Literal[False] = False
     pad_token_id: int | None = 1
+
+    @field_validator("heads")
+    @classmethod
+    def _divide_the_width(cls, heads: int, known: ValidationInfo) -> int:
+        if known.data.get("width", 0) % heads:
+            raise ValueError("the heads share the width equally")
+        return heads
 
     @property
     def first_position(self) -> int:

@@ -5,7 +5,7 @@ from functools import partial
 
 import numpy as np
 
-from sst_models.encoder import head, transformer
+from sst_models.encoder import head, memory, transformer
 from sst_models.encoder.architecture import MATRICES, read_architecture, read_weights
 from sst_models.encoder.base_files import CONFIG, TOKENIZER, WEIGHTS, BaseFiles
 from sst_models.encoder.batches import Batch, Packed, Windows
@@ -20,14 +20,14 @@ _READING_BATCH_PIECES = 1024
 
 
 class Base:
-    """Attributes:
-    embeddings, layers: The frozen weights, as tensors.
-    """
+    """Its tokenizer, its weights as tensors, and its forward pass."""
 
+    @memory.explaining_exhaustion()
     def __init__(self, files: BaseFiles) -> None:
         self.record = files.record
         self.architecture = read_architecture(files.folder / CONFIG)
         self.tokenizer = PieceTokenizer(files.folder / TOKENIZER)
+        memory.check_room_to_load(self.architecture, self.tokenizer.size)
         embeddings, layers = read_weights(files.folder / WEIGHTS, self.architecture)
         if self.tokenizer.size > len(embeddings["pieces"]):
             cause = f"the tokenizer has {self.tokenizer.size:,} pieces, and the weights {len(embeddings['pieces']):,}"
@@ -53,6 +53,7 @@ class Base:
             for first in range(0, len(rows), count):
                 yield windows.pack(rows[first : first + count], (count, length))
 
+    @memory.explaining_exhaustion()
     def adapted_layers(self, trained: Mapping[str, np.ndarray]) -> list[Weights]:
         """The layers with a model's adapters added in, so that they cost nothing more to run."""
         layers = [dict(layer) for layer in self.layers]

@@ -6,7 +6,7 @@ from typing import cast
 import numpy as np
 
 from sst_models.data.examples import Examples
-from sst_models.encoder import head
+from sst_models.encoder import head, memory
 from sst_models.encoder.base import Base
 from sst_models.encoder.batches import Batch
 from sst_models.encoder.spans import Spans
@@ -53,6 +53,7 @@ class Encoder:
         """How many texts are longer than the base's window. Each is read in several, whose answers are averaged."""
         return self.base.windows(Spans.of_documents(examples)).long_texts
 
+    @memory.explaining_exhaustion()
     def _read(self, spans: Spans, readout: _Readout, width: int, progress: Progress) -> np.ndarray:
         answers = np.zeros((len(spans), width), np.float32)
         windows = self.base.windows(spans)
@@ -81,13 +82,13 @@ class EncoderModel(Encoder):
         self._layers = base.adapted_layers(weights)
         self._head = {name: tf.constant(value) for name, value in weights.items() if name.startswith("head.")}
         self._features = _mean_and_head_states
-        self._memory = WordMemory(saved.vocabulary, weights["words"])
+        self._known_words = WordMemory(saved.vocabulary, weights["words"])
 
     def predict(self, corpus: Corpus, *, progress: Progress = silent) -> np.ndarray:
         """Class probabilities, float32 [nodes, classes], in the corpus's node order."""
         spans = Spans.of_nodes(corpus)
         probabilities = self._classify(spans, progress)
-        self._memory.blend(spans, probabilities)
+        self._known_words.blend(spans, probabilities)
         return probabilities
 
     def predict_documents(self, examples: Examples, *, progress: Progress = silent) -> np.ndarray:

@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 
 from sst_models.data.examples import TrainingData
+from sst_models.encoder import memory
 from sst_models.encoder.base import Base
 from sst_models.encoder.base_files import find_base, find_recorded_base
 from sst_models.encoder.batches import Windows
@@ -27,6 +28,7 @@ _FEWEST_EPOCHS, _MOST_EPOCHS = 2, 20
 _WARM_UP_SHARE = 0.06
 
 
+@memory.explaining_exhaustion()
 def train(data: TrainingData, folder: Path, settings: Settings, *, resume: bool, progress: Progress) -> dict[str, Any]:
     targets = make_targets(data.train, data.scheme, settings)
     start = earlier_run(folder, settings, resume=resume)
@@ -71,6 +73,7 @@ class _EncoderLearner(Learner):
         # One shape for all batches, so that they mix long and short texts and the step is compiled once.
         row_length = windows.row_length(int(windows.size.max()))
         self._shape = max(settings.batch_pieces // row_length, 1), row_length
+        memory.check_room_to_train(base.architecture, self._shape)
         steps = math.ceil(windows.size.sum() / math.prod(self._shape))
         self.epochs = settings.epochs or min(max(math.ceil(settings.min_updates / steps), _FEWEST_EPOCHS), _MOST_EPOCHS)
 
