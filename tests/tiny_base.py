@@ -5,6 +5,7 @@ import string
 
 import numpy as np
 import safetensors.numpy
+
 from builders import WORDS
 
 FAMILIES = ("bert", "distilbert", "roberta", "xlm-roberta")

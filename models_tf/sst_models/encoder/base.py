@@ -1,12 +1,13 @@
 """A pretrained transformer, loaded and frozen."""
 
 from collections.abc import Iterator, Mapping, Sequence
-from functools import partial
+from functools import cache, partial
+from typing import Any
 
 import numpy as np
 
 from sst_models.encoder import head, memory, transformer
-from sst_models.encoder.architecture import MATRICES, read_architecture, read_weights
+from sst_models.encoder.architecture import MATRICES, Architecture, read_architecture, read_weights
 from sst_models.encoder.base_files import CONFIG, TOKENIZER, WEIGHTS, BaseFiles
 from sst_models.encoder.batches import Batch, Packed, Windows
 from sst_models.encoder.pieces import PieceTokenizer
@@ -36,9 +37,7 @@ class Base:
         self.embeddings, *self.layers = (
             {name: tf.constant(part.pop(name)) for name in list(part)} for part in [embeddings, *layers]
         )
-        # All layers run the same compiled code, which makes the first prediction several times quicker.
-        self._embed = compiled(partial(transformer.embed, self.architecture))
-        self._layer = compiled(partial(transformer.layer, self.architecture))
+        self._embed, self._layer = _compiled_parts(self.architecture)
 
     def windows(self, spans: Spans) -> Windows:
         return Windows(spans, self.tokenizer, self.architecture.window)
@@ -70,3 +69,9 @@ class Base:
         for layer in layers:
             states.append(self._layer(layer, states[-1], batch.segment))
         return [states[depth] for depth in head.tapped_depths(len(layers))]
+
+
+@cache
+def _compiled_parts(architecture: Architecture) -> tuple[Any, Any]:
+    """One layer is compiled, not all twelve, so that the first prediction comes sooner."""
+    return compiled(partial(transformer.embed, architecture)), compiled(partial(transformer.layer, architecture))

@@ -11,9 +11,10 @@ from pathlib import Path
 
 import torch
 import transformers
+
 from tiny_base import FAMILIES, WIDTH, write_base
 
-TEXT = ' It isn\'t "bad" (really), and the plot\'s unforgettable.'
+TEXT = " It isn't \"bad\" (really), and the plot's unforgettable."
 PUBLISHED = (
     "sentence-transformers/all-MiniLM-L6-v2",
     "distilbert/distilbert-base-uncased",

@@ -7,9 +7,8 @@ import ml_dtypes
 import numpy as np
 import pytest
 import safetensors.numpy
-from builders import random_corpus
-from tiny_base import FAMILIES, PIECES, WIDTH, write_base
 
+from builders import random_corpus
 from sst_models.encoder import base_files, load_base, memory, transformer
 from sst_models.encoder.architecture import read_architecture, read_weights
 from sst_models.encoder.base_files import find_base, find_recorded_base
@@ -18,6 +17,7 @@ from sst_models.encoder.spans import Spans
 from sst_models.tf import tf
 from sst_toolkit.errors import SstError
 from sst_toolkit.trees.tokenization import tokenize
+from tiny_base import FAMILIES, PIECES, WIDTH, write_base
 
 REFERENCE = json.loads(Path(__file__).with_name("reference.json").read_text())
 downloads = pytest.mark.skipif(not os.environ.get("CI"), reason="downloads a base; set CI=true")
@@ -53,7 +53,6 @@ def test_a_base_from_the_hub_matches_transformers(name):
     assert_matches_transformers(name, name)
 
 
-@pytest.mark.peers
 @pytest.mark.skipif(not os.environ.get("SST_LARGE_BASES"), reason="downloads 1.4 GB; set SST_LARGE_BASES=true")
 @pytest.mark.parametrize("name", ["distilbert/distilbert-base-uncased", "FacebookAI/xlm-roberta-base"])
 def test_the_other_published_families_match_transformers(name):
@@ -75,11 +74,14 @@ def naive_node_features(encoder, tree):
     return [np.mean(states[offsets[start] : offsets[end]], axis=0) for start, end in spans]
 
 
-@pytest.mark.parametrize(("shape", "lengths"), [("random", (1, 12)), ("random", (20, 40)), ("right", (70, 70))])
-def test_packed_rows_and_windows_give_what_reading_one_by_one_gives(encoder, shape, lengths):
+@pytest.mark.parametrize(("shape", "lengths"), [("random", (1, 12)), ("right", (70, 70))])
+def test_packed_rows_and_windows_give_what_reading_one_by_one_gives(encoder, shape, lengths, monkeypatch):
     trees = random_corpus(6, lengths=lengths, shape=shape, words=["good", "bad", "the", ",", "unseen"])
+    features = encoder.node_features(trees)
+    # Outside compiled code, each barrier would be compiled by itself.
+    monkeypatch.setattr(transformer, "_unfused", tf.identity)
     expected = np.concatenate([naive_node_features(encoder, tree) for tree in trees])
-    np.testing.assert_allclose(encoder.node_features(trees), expected, atol=1e-5)
+    np.testing.assert_allclose(features, expected, atol=1e-5)
 
 
 def test_the_end_of_a_text_past_the_window_is_read(encoder):

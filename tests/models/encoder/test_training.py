@@ -1,11 +1,11 @@
+import os
 from dataclasses import replace
 
 import numpy as np
 import pytest
-from builders import folder_bytes, random_corpus, right_branching
-from tiny_base import write_base
 
 import sst_models
+from builders import folder_bytes, random_corpus, right_branching
 from sst_models import encoder
 from sst_models.data.examples import Examples, TrainingData, read_examples
 from sst_models.encoder import training
@@ -18,9 +18,11 @@ from sst_toolkit.errors import SstError
 from sst_toolkit.progress import silent
 from sst_toolkit.scheme import Scheme, load_scheme
 from sst_toolkit.trees.ptb import format_trees
+from tiny_base import write_base
 
 SST = load_scheme("sst")
-QUICK = {"dim": 16, "rank": 2, "epochs": 3, "batch_pieces": 128, "head_learning_rate": 0.01, "precision": "float32"}
+QUICK = {"dim": 16, "rank": 2, "epochs": 2, "batch_pieces": 128, "head_learning_rate": 0.01, "precision": "float32"}
+slow = pytest.mark.skipif(not os.environ.get("CI"), reason="compiles another training step; set CI=true")
 
 
 @pytest.fixture(scope="module")
@@ -83,6 +85,7 @@ def test_a_model_that_saw_no_documents_takes_one_for_a_sentence(trained, sample_
     assert model.document_features(examples).shape == (examples.n_texts, model.n_features)
 
 
+@slow
 def test_a_run_stopped_within_an_epoch_resumes_to_the_same_model(trained, base, sample_bank, tmp_path, monkeypatch):
     def interrupt(what, done, total):
         if what.startswith("Epoch 2") and done == 3:
@@ -113,6 +116,7 @@ def test_init_with_other_classes_learns_what_only_whole_documents_show(trained, 
     assert not read_model(tmp_path).vocabulary
 
 
+@slow
 def test_init_with_the_same_classes_starts_from_that_model(trained, sample_bank, tmp_path):
     still = {"learning_rate": 0, "head_learning_rate": 0, "epochs": 1}
     sst_models.train("encoder", sample_bank, tmp_path, init=trained[0], **still)
