@@ -49,6 +49,10 @@ class Encoder:
         """float32 [texts, n_features], for lists of tokens, each read by itself. One with no tokens gets zeros."""
         return self._read(Spans.of_texts(texts), self._features, self.n_features, progress)
 
+    def knows(self, word: str) -> bool:
+        """Whether the base has a piece for any of the word."""
+        return self.base.tokenizer.knows(word)
+
     def count_long_documents(self, examples: Examples) -> int:
         """How many texts are longer than the base's window. Each is read in several, whose answers are averaged."""
         return self.base.windows(Spans.of_documents(examples)).long_texts

@@ -62,6 +62,9 @@ class PieceTokenizer:
         ids = np.fromiter(chain.from_iterable(by_token), np.int32)
         return Pieces(ids, arrays.offsets_of([len(pieces) for pieces in by_token]))
 
+    def knows(self, word: str) -> bool:
+        return any(piece != self._unknown for piece in self._encode([word])[0])
+
     def _encode_spellings(self, spellings: list[str]) -> list[list[int]]:
         # SentencePiece puts a space before whatever it is given. So a token that follows no space is encoded behind
         # a character that it will not merge with, whose pieces are then dropped.

@@ -120,6 +120,10 @@ def test_every_token_has_a_piece_and_marks_are_plain_text(folder):
     assert offsets.tolist() == [0, 1, 6]
 
 
+def test_a_word_is_known_if_the_base_can_spell_it(encoder):
+    assert [encoder.knows(word) for word in ("good", "unseen", "好吃")] == [True, True, False]
+
+
 def test_the_adapters_written_gradient_is_the_automatic_one():
     inputs, down, up = arguments = [tf.random.stateless_normal(s, [1, 2]) for s in [(5, 6), (6, 2), (2, 7)]]
 

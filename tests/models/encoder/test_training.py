@@ -74,7 +74,7 @@ def test_evaluate_predict_analyze_and_the_report_agree(trained, sample_bank, sst
     assert np.mean(text_label == trees.node_label[trees.roots]) == pytest.approx(scores["fine_root"])
 
     by_length = sst_models.analyze("length", model=model, data=sample_bank, split="validation")
-    assert by_length["lengths"][-1]["cumulative_accuracy"] == pytest.approx(scores["fine_all"])
+    assert by_length["lengths"][-1]["cumulative"] == pytest.approx(scores["fine_all"])
     assert sst("inspect", sample_bank, "--html", tmp_path / "page.html", "--model", folder).exit_code == 0
 
 
