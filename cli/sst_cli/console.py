@@ -3,9 +3,9 @@
 import json
 import re
 import sys
-import time
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from contextlib import AbstractContextManager
+from functools import partial
 from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
@@ -13,6 +13,8 @@ from rich import box
 from rich.console import Console
 from rich.table import Table
 from rich.text import Text
+
+from sst_cli.progress_display import live_bar, step_log
 
 if TYPE_CHECKING:
     from sst_toolkit.progress import Progress
@@ -28,7 +30,6 @@ ExecutorOption = Annotated[
 ]
 
 _CONTROL = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f]")
-_LOG_INTERVAL_SECONDS = 5
 
 
 def printable(text: object) -> str:
@@ -79,39 +80,6 @@ def show_notes(notes: Iterable[Mapping[str, Any]]) -> None:
         say(f"{note['what'][:1].upper()}{note['what'][1:]}: {note['count']:,}{first}", style="yellow")
 
 
-@contextmanager
-def progress_bar() -> Iterator["Progress"]:
-    """Show one step at a time on stderr: a live bar in a terminal, and a line every few seconds in a log."""
-    if not err.is_terminal:
-        yield _progress_log()
-        return
-    from rich import progress
-
-    columns = (
-        progress.SpinnerColumn(),
-        progress.TextColumn("{task.description}", markup=False),
-        progress.BarColumn(),
-        progress.MofNCompleteColumn(),
-        progress.TimeElapsedColumn(),
-    )
-    with progress.Progress(*columns, console=err, transient=True, redirect_stdout=False) as bar:
-        task = bar.add_task("Starting", total=None)
-
-        def update(what: str, done: int, total: int | None) -> None:
-            # `update` takes a total of None to mean "unchanged".
-            bar.tasks[0].total = total
-            bar.update(task, description=printable(what), completed=done)
-
-        yield update
-
-
-def _progress_log() -> "Progress":
-    last_line = time.monotonic()
-
-    def update(what: str, done: int, total: int | None) -> None:
-        nonlocal last_line
-        if time.monotonic() - last_line >= _LOG_INTERVAL_SECONDS:
-            last_line = time.monotonic()
-            warn(f"{what}: {done:,}" + (f" of {total:,}" if total else ""), style="dim")
-
-    return update
+def progress_bar() -> AbstractContextManager["Progress"]:
+    """Show the work's steps on stderr: a live bar in a terminal, and a line for each step in a log."""
+    return live_bar(err, printable) if err.is_terminal else step_log(partial(warn, style="dim"))

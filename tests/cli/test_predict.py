@@ -9,7 +9,7 @@ import numpy as np
 import pytest
 
 from sst_models import load_model, predict, train
-from sst_models.prediction import read_texts, split_text
+from sst_models.prediction.texts import split_text
 from sst_toolkit import parse_trees
 from sst_toolkit.limits import MAX_TREE_TOKENS
 
@@ -125,23 +125,23 @@ def test_endless_input_is_read_a_bounded_batch_at_a_time(monkeypatch):
         return b"one two three four five\n" * 10_000
 
     monkeypatch.setattr(sys, "stdin", SimpleNamespace(buffer=SimpleNamespace(read1=read1)))
-    batches = list(islice(read_texts("-", tokenized=True), 5))
+    batches = list(islice(predict("-", tokenized=True).texts, 4))
     assert len(reads) == 2
-    assert max(len(batch.sentences) for batch in batches) <= 4_000
-    lines = [fields["line"] for batch in batches for fields in batch.fields]
+    assert max(map(len, batches)) < 10_000
+    lines = [line for batch in batches for line in batch.fields["line"]]
     assert lines == list(range(1, len(lines) + 1))
 
 
 def test_a_tree_that_arrives_line_by_line_is_recognised(monkeypatch):
     lines = iter([b"\n", b"( (S\n", b"  (NP (PRP It))\n", b"  (VP (VBZ works))))\n", b""])
     monkeypatch.setattr(sys, "stdin", SimpleNamespace(buffer=SimpleNamespace(read1=lambda size: next(lines))))
-    assert [batch.trees.token_lists() for batch in read_texts("-")] == [[["It", "works"]]]
+    assert [batch.trees.token_lists() for batch in predict("-").texts] == [[["It", "works"]]]
 
 
 @pytest.mark.parametrize("options", [["--json"], ["--format", "csv"]])
 def test_batch_boundaries_do_not_show(sst, bayes, reviews, monkeypatch, options):
     whole = sst("predict", reviews, "--model", bayes, *options).stdout
-    monkeypatch.setattr("sst_models.prediction.inputs._BATCH_TOKENS", 1)
+    monkeypatch.setattr("sst_models.prediction.texts.BATCH_TOKENS", 1)
     assert sst("predict", reviews, "--model", bayes, *options).stdout == whole
 
 
@@ -166,7 +166,7 @@ def test_an_autoencoder_can_build_its_own_trees(sst, sample_bank, reviews, tmp_p
 
 
 def test_a_fault_late_in_the_input_names_its_line_and_keeps_the_old_output(sst, bayes, tmp_path, monkeypatch):
-    monkeypatch.setattr("sst_models.prediction.inputs._BATCH_TOKENS", 1)
+    monkeypatch.setattr("sst_models.prediction.texts.BATCH_TOKENS", 1)
     (tmp_path / "in.txt").write_text("Fine.\n" + "word " * (MAX_TREE_TOKENS + 1))
     (tmp_path / "out.ptb").write_text("old")
     result = sst("predict", tmp_path / "in.txt", "--model", bayes, "-o", tmp_path / "out.ptb")

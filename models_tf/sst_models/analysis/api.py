@@ -1,22 +1,25 @@
 """Run any analysis by name, on a model and a treebank."""
 
-from collections.abc import Callable, Collection, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 from pathlib import Path
-from typing import Any
+from typing import Any, cast
 
 from sst_models.analysis.contrast import analyze_contrast
 from sst_models.analysis.length import analyze_length
 from sst_models.analysis.negation import analyze_negation, analyze_pairs
 from sst_models.analysis.ngrams import analyze_ngrams
+from sst_models.analysis.results import Analysis
 from sst_models.data.examples import read_examples
-from sst_models.prediction.api import open_model, open_parser
+from sst_models.prediction.models import open_model
 from sst_toolkit import Treebank
 from sst_toolkit.building.parsing import Parser
 from sst_toolkit.errors import SstError, excerpt
 from sst_toolkit.io.files import StrPath
 from sst_toolkit.progress import Progress, silent
+from sst_toolkit.treebank.destinations import check_output
+from sst_toolkit.treebank.judged import without_model
 
-_OF_TREES: dict[str, Callable[..., dict[str, Any]]] = {
+_OF_TREES: dict[str, Callable[..., Analysis]] = {
     "negation": analyze_negation,
     "contrast": analyze_contrast,
     "ngrams": analyze_ngrams,
@@ -47,7 +50,7 @@ def analyze(
     alphas: Sequence[float] | None = None,
     plot: StrPath | None = None,
     progress: Progress = silent,
-) -> dict[str, Any]:
+) -> Analysis:
     """Do what `sst analyze` does, and return what its `--json` prints.
 
     Args:
@@ -69,9 +72,11 @@ def analyze(
         from sst_models.analysis import plots
 
         plots.plot_format(Path(plot))
+        check_output(plot, inputs=filter(None, [data, pairs]))
 
+    result: Mapping[str, Any]
     if pairs:
-        result = analyze_pairs(open_model(model), pairs, parser=open_parser(parser), encoding=encoding)
+        result = analyze_pairs(open_model(model), pairs, parser=parser, encoding=encoding)
     elif data is None:
         raise SstError(f"the {kind} analysis needs a treebank", hint="Name it with --data.")
     elif kind == "alpha":
@@ -81,9 +86,9 @@ def analyze(
         result = autoencoder.alpha_sweep(data, settings=settings, progress=progress, **passed_on)
     else:
         bank, split = Treebank.open(data), split or "test"
-        trees = read_examples(bank, split).trees
+        trees = read_examples(without_model(bank), split).trees
         found = _OF_TREES[kind](open_model(model), trees, bank.scheme, **passed_on)
         result = {"analysis": kind, "split": split, "data_hash": bank.fingerprint, **found}
     if plot:
         plots.save_plot(result, Path(plot))
-    return result
+    return cast(Analysis, result)

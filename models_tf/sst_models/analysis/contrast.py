@@ -1,12 +1,12 @@
 """Phrases of the form "X but Y", where the two halves disagree."""
 
 from collections.abc import Collection, Iterator
-from typing import Any
 
 import numpy as np
 import pyarrow.compute as pc
 
 from sst_models.analysis.nodes import class_name, is_one_of, mean, polarity_of, predict_nodes, word_mask
+from sst_models.analysis.results import ContrastAnalysis, ContrastExample, ContrastPart
 from sst_models.kinds import TreeModel
 from sst_toolkit.scheme import Scheme
 from sst_toolkit.trees.corpus import UNLABELLED, Corpus
@@ -18,7 +18,7 @@ _PARTS = ("x", "y", "whole")
 
 def analyze_contrast(
     model: TreeModel, trees: Corpus, scheme: Scheme, *, words: Collection[str] = CONJUNCTIONS
-) -> dict[str, Any]:
+) -> ContrastAnalysis:
     """Score the cases where X and Y differ in gold polarity, neutral being one of three.
 
     A case is right if the most probable class has the gold polarity at X, at Y and at `whole`, the lowest node
@@ -32,14 +32,15 @@ def analyze_contrast(
     right = polarity_of(model.scheme)[predicted[cases]] == side[cases]
     exact = (predicted[cases] == trees.node_label[cases]).all(axis=1)
 
-    def describe(node: int, text: str) -> dict[str, Any]:
-        gold = class_name(scheme, trees.node_label[node])
-        return {"text": text, "label": gold, "predicted": model.scheme.classes[predicted[node]]}
-
     texts = iter(trees.node_texts(cases.ravel()).to_pylist())
-    examples = [
-        {**{part: describe(node, next(texts)) for part, node in zip(_PARTS, case, strict=True)}, "correct": bool(ok)}
-        for case, ok in zip(cases, right.all(axis=1), strict=True)
+
+    def describe(node: int) -> ContrastPart:
+        gold = class_name(scheme, trees.node_label[node])
+        return {"text": next(texts), "label": gold, "predicted": model.scheme.classes[predicted[node]]}
+
+    examples: list[ContrastExample] = [
+        {"x": describe(x), "y": describe(y), "whole": describe(whole), "correct": bool(ok)}
+        for (x, y, whole), ok in zip(cases, right.all(axis=1), strict=True)
     ]
     return {
         "analysis": "contrast",

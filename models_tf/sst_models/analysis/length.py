@@ -1,17 +1,16 @@
 """Accuracy by the number of words in a phrase."""
 
-from typing import Any
-
 import numpy as np
 
 from sst_models.analysis.nodes import mean, predict_nodes
+from sst_models.analysis.results import LengthAnalysis, LengthRow
 from sst_models.kinds import TreeModel
 from sst_toolkit.errors import SstError
 from sst_toolkit.scheme import Scheme
 from sst_toolkit.trees.corpus import UNLABELLED, Corpus
 
 
-def analyze_length(model: TreeModel, trees: Corpus, scheme: Scheme) -> dict[str, Any]:
+def analyze_length(model: TreeModel, trees: Corpus, scheme: Scheme) -> LengthAnalysis:
     """Score every labelled node, a row for each length.
 
     `cumulative` is the accuracy over that length and all shorter ones, and `majority` that of always answering the
@@ -36,7 +35,7 @@ def analyze_length(model: TreeModel, trees: Corpus, scheme: Scheme) -> dict[str,
     by_class = np.zeros((len(nodes), len(scheme.classes)), np.int64)
     np.add.at(by_class, (lengths, gold.astype(np.int64)), 1)
     nodes_so_far, hits_so_far = nodes.cumsum(), hits.cumsum()
-    rows = [
+    rows: list[LengthRow] = [
         {
             "length": length,
             "nodes": int(nodes[length]),

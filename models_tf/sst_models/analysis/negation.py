@@ -1,14 +1,14 @@
 """How a model's prediction moves when a positive or a negative phrase is negated."""
 
 from collections.abc import Collection
-from typing import Any
 
 import numpy as np
 
 from sst_models.analysis.nodes import mean, polarity_of, predict_nodes
 from sst_models.analysis.pairs import NEGATORS, NegationPairs, mine_pairs, read_pairs
+from sst_models.analysis.results import NegationAnalysis, NegationExample, NegationGroup
 from sst_models.kinds import TreeModel
-from sst_models.parser import load_parser
+from sst_models.prediction.models import open_parser
 from sst_toolkit.building.parsing import Parser
 from sst_toolkit.io.files import StrPath
 from sst_toolkit.scheme import Scheme
@@ -17,19 +17,20 @@ from sst_toolkit.trees.corpus import Corpus
 
 def analyze_negation(
     model: TreeModel, trees: Corpus, scheme: Scheme, *, words: Collection[str] = NEGATORS
-) -> dict[str, Any]:
+) -> NegationAnalysis:
     """Score the pairs that `mine_pairs` finds, as `score_pairs` does."""
     return score_pairs(model, mine_pairs(trees, scheme, words=words))
 
 
 def analyze_pairs(
-    model: TreeModel, path: StrPath, *, parser: Parser | None = None, encoding: str = "utf-8"
-) -> dict[str, Any]:
+    model: TreeModel, path: StrPath, *, parser: Parser | StrPath | None = None, encoding: str = "utf-8"
+) -> NegationAnalysis:
     """Score the pairs in a table, as `score_pairs` does. `read_pairs` describes the table."""
-    return score_pairs(model, read_pairs(path, parser or load_parser(), encoding=encoding))
+    language = getattr(model, "language", None)
+    return score_pairs(model, read_pairs(path, open_parser(parser), language=language, encoding=encoding))
 
 
-def score_pairs(model: TreeModel, pairs: NegationPairs) -> dict[str, Any]:
+def score_pairs(model: TreeModel, pairs: NegationPairs) -> NegationAnalysis:
     """Accuracy and mean change in activation, for negated positives and for negated negatives.
 
     A negated positive is right if the most probable class flips from positive to negative; its activation is the
@@ -47,7 +48,7 @@ def score_pairs(model: TreeModel, pairs: NegationPairs) -> dict[str, Any]:
     correct = np.where(positive, (polarity[predicted] == [1, -1]).all(axis=1), change > 0)
 
     plain_texts, negated_texts = (pairs.trees.node_texts(column).to_pylist() for column in nodes.T)
-    examples = [
+    examples: list[NegationExample] = [
         {
             "sentiment": "positive" if positive[index] else "negative",
             "text": plain_texts[index],
@@ -58,8 +59,15 @@ def score_pairs(model: TreeModel, pairs: NegationPairs) -> dict[str, Any]:
         }
         for index in range(len(nodes))
     ]
-    groups = {
-        name: {"pairs": int(group.sum()), "accuracy": mean(correct[group]), "change": mean(change[group])}
-        for name, group in [("negated_positive", positive), ("negated_negative", ~positive)]
+
+    def summarize(group: np.ndarray) -> NegationGroup:
+        return {"pairs": int(group.sum()), "accuracy": mean(correct[group]), "change": mean(change[group])}
+
+    return {
+        "analysis": "negation",
+        "source": pairs.source,
+        "negated_positive": summarize(positive),
+        "negated_negative": summarize(~positive),
+        "left_out": pairs.left_out,
+        "examples": examples,
     }
-    return {"analysis": "negation", "source": pairs.source, **groups, "left_out": pairs.left_out, "examples": examples}

@@ -1,18 +1,18 @@
 """The phrases of each length that a model finds most positive and most negative."""
 
-from typing import Any
-
 import numpy as np
 
-from sst_models.analysis.nodes import class_name, mean, predict_nodes, sentiment_scale
+from sst_models.analysis.nodes import class_name, mean, predict_nodes
+from sst_models.analysis.results import NgramList, NgramsAnalysis, RankedPhrase
 from sst_models.kinds import TreeModel
+from sst_models.prediction.records import sentiment_scale
 from sst_toolkit.scheme import Scheme
 from sst_toolkit.trees.corpus import UNLABELLED, Corpus
 
 
 def analyze_ngrams(
     model: TreeModel, trees: Corpus, scheme: Scheme, *, top: int = 10, max_length: int = 10
-) -> dict[str, Any]:
+) -> NgramsAnalysis:
     """Rank the distinct phrases of each length, ignoring letter case; of equals, the first in the corpus leads.
 
     A phrase's `score` is its expected sentiment from 0 to 1, and `mean_gold` is the mean of the listed phrases'
@@ -29,14 +29,14 @@ def analyze_ngrams(
             for index, name in enumerate(model.scheme.classes)
         ]
 
-    lists = []
+    lists: list[NgramList] = []
     for length in np.unique(trees.node_length[trees.node_length <= max_length]).tolist():
         nodes = np.flatnonzero(trees.node_length == length)
         texts = trees.node_texts(nodes).to_pylist()
         for name, scores, direction, gold_value in rankings:
             chosen = _first_distinct(np.argsort(direction * scores[nodes], kind="stable"), texts, top)
             labels = trees.node_label[nodes[chosen]]
-            phrases = [
+            phrases: list[RankedPhrase] = [
                 {"text": texts[index], "score": float(scores[nodes[index]]), "label": class_name(scheme, label)}
                 for index, label in zip(chosen, labels, strict=True)
             ]

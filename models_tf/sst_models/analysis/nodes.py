@@ -27,11 +27,6 @@ def polarity_of(scheme: Scheme) -> np.ndarray:
     return np.array(scheme.polarity)
 
 
-def sentiment_scale(scheme: Scheme) -> np.ndarray:
-    """Each class's place from 0, the most negative, to 1, the most positive."""
-    return np.linspace(0, 1, len(scheme.classes)) if scheme.is_slider else (polarity_of(scheme) + 1) / 2
-
-
 def class_name(scheme: Scheme, label: int) -> str | None:
     return None if label == UNLABELLED else scheme.classes[label]
 

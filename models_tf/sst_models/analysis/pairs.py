@@ -5,8 +5,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from sst_models.analysis.nodes import is_one_of, polarity_of, sentiment_scale
-from sst_models.prediction.inputs import holds_trees, sentence_tokens
+from sst_models.analysis.nodes import is_one_of, polarity_of
+from sst_models.prediction.records import sentiment_scale
+from sst_models.prediction.texts import holds_trees
 from sst_toolkit.building.parsing import Parser
 from sst_toolkit.errors import SstError, excerpt
 from sst_toolkit.io.files import StrPath
@@ -17,6 +18,7 @@ from sst_toolkit.progress import Notes
 from sst_toolkit.scheme import POLARITY_OF_NAME, Scheme
 from sst_toolkit.trees.corpus import UNLABELLED, Corpus
 from sst_toolkit.trees.ptb import parse_trees
+from sst_toolkit.trees.tokenization import Tokenizer
 
 NEGATORS = ("not", "n't", "never", "no")
 
@@ -63,7 +65,7 @@ def mine_pairs(trees: Corpus, scheme: Scheme, *, words: Collection[str] = NEGATO
     return NegationPairs(trees, right[negated[kept]], negated[kept], side[kept], "mined", left_out)
 
 
-def read_pairs(path: StrPath, parser: Parser, *, encoding: str = "utf-8") -> NegationPairs:
+def read_pairs(path: StrPath, parser: Parser, *, language: str | None = None, encoding: str = "utf-8") -> NegationPairs:
     """Read a table with the columns `text`, `negated` and `sentiment`, which is that of `text`.
 
     A phrase is raw text, parsed as one sentence, or a bracketed tree.
@@ -78,16 +80,17 @@ def read_pairs(path: StrPath, parser: Parser, *, encoding: str = "utf-8") -> Neg
         row = sides.index(0)
         raise table.error(row, f"the sentiment {excerpt(sentiments[row])} is neither positive nor negative", _HINT)
 
-    phrases = [_phrase(column[row], table, row) for row in range(len(table)) for column in (plain, negated)]
+    tokenizer = Tokenizer(language)
+    phrases = [_phrase(column[row], table, row, tokenizer) for row in range(len(table)) for column in (plain, negated)]
     parsed = iter(parser([phrase for phrase in phrases if isinstance(phrase, list)]))
     trees = Corpus.concat([next(parsed) if isinstance(phrase, list) else phrase for phrase in phrases])
     return NegationPairs(trees, trees.roots[::2], trees.roots[1::2], np.array(sides), str(path), notes.counts)
 
 
-def _phrase(cell: str, table: Table, row: int) -> Corpus | list[str]:
+def _phrase(cell: str, table: Table, row: int, tokenizer: Tokenizer) -> Corpus | list[str]:
     """The cell's tree, or else its tokens."""
     if not holds_trees(cell):
-        tokens = [token for sentence in sentence_tokens(cell, table.path, table.lines[row]) for token in sentence]
+        tokens = [token for sentence in tokenizer.split(cell) for token in sentence.tokens]
         if not 0 < len(tokens) <= MAX_TREE_TOKENS:
             raise table.error(row, f"a phrase has {len(tokens):,} tokens, not 1 to {MAX_TREE_TOKENS:,}", _HINT)
         return tokens

@@ -1,55 +1,126 @@
 """Prediction in one call."""
 
-from collections.abc import Iterator
-from os import PathLike
+import os
+from collections.abc import Iterable, Iterator, Mapping, Sized
+from itertools import chain, islice
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
-from sst_models.loading import load_model
-from sst_models.parser import load_parser
-from sst_models.prediction.inputs import read_texts, split_text
+from sst_models.kinds import Model
+from sst_models.prediction.models import Portable, open_parser
 from sst_models.prediction.predictor import Predictor
-from sst_toolkit.building.parsing import Parser
+from sst_models.prediction.run import PredictionRun
+from sst_models.prediction.texts import Texts, batch_strings, split_text
 from sst_toolkit.errors import SstError
+from sst_toolkit.executors import check_executor
 from sst_toolkit.io.files import StrPath
-from sst_toolkit.progress import Notes
+from sst_toolkit.progress import Notes, Progress, silent
+from sst_toolkit.trees.tokenization import Tokenizer
+
+if TYPE_CHECKING:
+    from sst_toolkit.building.parsing import Parser
+    from sst_toolkit.formats.records import Source
+
+_CALLS = 'Call predict(path), predict(text="…") or predict(texts=["…", "…"]).'
 
 
 def predict(
     source: StrPath | None = None,
     *,
     text: str | None = None,
-    model: Any = None,
-    parser: Parser | StrPath | None = None,
+    texts: Iterable[str | None] | None = None,
+    model: Model | StrPath | None = None,
+    parser: "Parser | StrPath | None" = None,
+    induce: bool = False,
+    explain: bool = False,
     trees: bool | None = None,
     tokenized: bool = False,
+    language: str | None = None,
+    input_format: str | None = None,
     text_column: str | None = None,
     id_column: str | None = None,
-    encoding: str = "utf-8",
+    no_header: bool | None = None,
+    separator: str | None = None,
+    encoding: str | None = None,
+    executor: str = "local",
     notes: Notes | None = None,
-) -> Iterator[dict[str, Any]]:
-    """Label the file `source` or the string `text`, yielding the records of `sst predict --format jsonl`.
+    progress: Progress = silent,
+) -> PredictionRun:
+    """Label a file, a folder or a treebank, one `text`, or many `texts`.
+
+    The result yields the records of `sst predict --format jsonl`, and its `save` writes them to a file instead.
 
     Args:
-        model: A model or its folder; by default the shipped RNTN.
-        parser: A parser or its folder; by default the shipped one. An autoencoder's `induce` is a parser too.
-        trees: Whether the input is bracketed trees. By default its look decides.
+        texts: A list, a pandas Series or any iterable of strings. Each gets one record, in order, even if blank.
+        model: A model, its folder or its name; by default the shipped RNTN. It stays loaded for later calls.
+        parser: A parser or its folder; by default the shipped one.
+        induce: Let an autoencoder build its own trees.
+        explain: Add the phrases that drove each answer.
+        trees: Whether the input is bracketed trees. By default its look decides, but `texts` are taken as text.
+        language: By default that of the treebank that the model was trained on.
         notes: Receives counts of what is skipped, such as blank lines.
     """
-    if text is not None and source is None:
+    _check_input(source, text, texts)
+    check_executor(executor)
+    if induce and parser is not None:
+        raise SstError("--induce and --parser both make trees", hint="Give one of them.")
+    notes, path = Notes() if notes is None else notes, None if source is None else Path(source)
+    columns = {"text_column": text_column, "id_column": id_column, "no_header": no_header, "separator": separator}
+    reading = {"format": input_format, "tokenized": tokenized, "encoding": encoding, **columns}
+    sources: list[Source] = []
+    if path is not None:
+        sources, batches = _read(path, reading, trees, notes)
+    elif text is not None:
         batches = split_text(text, trees=trees, tokenized=tokenized)
-    elif text is None and source is not None:
-        columns = {"text_column": text_column, "id_column": id_column}
-        batches = read_texts(source, trees=trees, tokenized=tokenized, encoding=encoding, notes=notes, **columns)
     else:
-        raise SstError("predict takes either a file or a text", hint='Call predict(path) or predict(text="…").')
-    predictor = Predictor(open_model(model), parser=open_parser(parser))
-    return (record for texts in batches for record in predictor(texts).records())
+        batches = batch_strings(texts if texts is not None else (), trees=bool(trees))
+    if str(path) != "-":
+        # Reading comes first, so that a fault in the input does not wait for a model to load.
+        batches = chain(list(islice(batches, 1)), batches)
+
+    portable = Portable(model)
+    tokenizer = Tokenizer(language or getattr(portable.loaded, "language", None), tokenized)
+    given_parser = None if parser is None else open_parser(parser)
+    predictor = Predictor(portable, tokenizer, given_parser, induce, explain, keep_blanks=texts is not None)
+    if induce and not hasattr(portable.loaded, "induce"):
+        raise SstError("only an autoencoder builds its own trees", hint="Leave --induce out, or give an rae --model.")
+    if explain and not predictor.labels_nodes:
+        raise SstError("this model labels whole texts, so it has no phrases to show", hint="Leave --explain out.")
+    total = len(texts) if isinstance(texts, Sized) else None
+    return PredictionRun(predictor, batches, executor, notes, progress, path, sources, total)
 
 
-def open_model(model: Any) -> Any:
-    return load_model(model) if model is None or isinstance(model, str | PathLike) else model
+def _check_input(source: object, text: object, texts: object) -> None:
+    if sum(given is not None for given in (source, text, texts)) != 1:
+        raise SstError("predict takes either a file, a text or many texts", hint=_CALLS)
+    if not isinstance(source, str | os.PathLike | None):
+        raise SstError(f"the first argument is a path, not a value of the type {type(source).__name__}", hint=_CALLS)
+    if not isinstance(text, str | None):
+        raise SstError(f"`text` is one string, not a value of the type {type(text).__name__}", hint=_CALLS)
+    # These can be iterated, but give characters, keys or the names of columns.
+    is_misleading = isinstance(texts, str | bytes | Mapping) or hasattr(type(texts), "columns")
+    if texts is not None and (is_misleading or not isinstance(texts, Iterable)):
+        hint = 'Give a list of strings or one column, as in texts=table["review"]. For one string, use text=.'
+        raise SstError(f"`texts` cannot be a value of the type {type(texts).__name__}", hint=hint)
+    # `Path.exists` fails on a long text.
+    if isinstance(source, str | os.PathLike) and str(source) != "-" and not os.path.exists(source):  # noqa: PTH110
+        raise SstError("there is no such file", path=source, hint='Check the path. To label a text, use --text "…".')
 
 
-def open_parser(parser: Parser | StrPath | None) -> Parser | None:
-    return load_parser(Path(parser)) if isinstance(parser, str | PathLike) else parser
+def _read(
+    path: Path, reading: dict[str, Any], trees: bool | None, notes: Notes
+) -> tuple[list["Source"], Iterator[Texts]]:
+    """The readers are imported here, because one text on the command line should not wait for them."""
+    from sst_models.prediction.inputs import open_sources, read_batches
+    from sst_toolkit.formats.options import ReadingOptions
+
+    options = ReadingOptions.of(**reading)
+    if path.is_dir():
+        from sst_models.prediction.treebanks import treebank_batches
+        from sst_toolkit.treebank.card import has_card
+        from sst_toolkit.treebank.reader import Treebank
+
+        if has_card(path):
+            return [], treebank_batches(Treebank.open(path))
+    sources = open_sources(path, options, trees, notes)
+    return sources, read_batches(path, sources, notes)

@@ -1,152 +1,103 @@
-"""Read what is to be labelled, in batches of bounded size: trees, lines of text, or a table's column."""
+"""Read a file, a folder of files or a treebank as batches of texts."""
 
-from collections.abc import Iterable, Iterator
-from dataclasses import dataclass, field
-from itertools import chain, islice
+from collections.abc import Iterator
+from itertools import chain, groupby
 from pathlib import Path
+from typing import Any
 
-from sst_toolkit.building.parsing import split_document
-from sst_toolkit.errors import SstError, place
+from sst_models.prediction import texts as batching
+from sst_models.prediction.texts import Texts
+from sst_toolkit.errors import SstError
 from sst_toolkit.formats.options import ReadingOptions
-from sst_toolkit.formats.readers.table import TEXT_COLUMNS
-from sst_toolkit.formats.records import Document, Source
-from sst_toolkit.io.files import StrPath, read_blocks
-from sst_toolkit.io.tables import TABLE_SUFFIXES, iter_tables
-from sst_toolkit.limits import MAX_TEXT_CHARS
+from sst_toolkit.formats.readers import open_source, read_source
+from sst_toolkit.formats.records import Document, Source, Trees
 from sst_toolkit.progress import Notes
 from sst_toolkit.trees.corpus import Corpus
-from sst_toolkit.trees.ptb import looks_like_trees, parse_blocks
-
-_BATCH_TOKENS = 20_000
-_TABLE_ROWS = 1_000
-_SNIFFED_CHARS = 200_000
-_SNIFFED_BLOCKS = 100
-_GIVEN_TEXT = "the text"
 
 
-@dataclass
-class Texts:
-    """Whole texts and their sentences.
-
-    Attributes:
-        fields: For each text, what names it in the output: `text`, and `line` and `id` where they are known.
-        sentence_text: The index of the text that each sentence is in.
-        trees: The sentences' trees, if the input gave them.
-    """
-
-    fields: list[dict[str, str | int]] = field(default_factory=list)
-    sentences: list[list[str]] = field(default_factory=list)
-    sentence_text: list[int] = field(default_factory=list)
-    trees: Corpus | None = None
-
-    @classmethod
-    def from_trees(cls, trees: Corpus) -> "Texts":
-        sentences = trees.token_lists()
-        return cls([{"text": " ".join(tokens)} for tokens in sentences], sentences, list(range(len(trees))), trees)
-
-
-def is_table(path: StrPath) -> bool:
-    return Path(path).suffix.lower() in TABLE_SUFFIXES
-
-
-def read_texts(
-    path: StrPath,
-    *,
-    trees: bool | None = None,
-    tokenized: bool = False,
-    text_column: str | None = None,
-    id_column: str | None = None,
-    encoding: str = "utf-8",
-    notes: Notes | None = None,
-) -> Iterator[Texts]:
-    """Read a file, or standard input for `-`. A text is a tree, a line, or a cell of a table's text column.
+def open_sources(path: Path, options: ReadingOptions, trees: bool | None, notes: Notes) -> list[Source]:
+    """The file, standard input for `-`, or the files of a folder in name order.
 
     Args:
         trees: Whether a file that is not a table holds trees. By default its first lines decide.
-        tokenized: Each text is one sentence, with spaces between its tokens.
-        notes: Receives counts of what is skipped, such as blank lines.
     """
-    notes = Notes() if notes is None else notes
-    if not (text_column or id_column or is_table(path)) or trees:
-        yield from _from_blocks(read_blocks(path, encoding=encoding), trees, tokenized, path, notes)
-        return
-    expect = [*([text_column] if text_column else TEXT_COLUMNS), *filter(None, [id_column])]
-    for table in iter_tables(path, expect=expect, encoding=encoding, notes=notes, rows=_TABLE_ROWS):
-        titles = [text_column] if text_column else TEXT_COLUMNS
-        column = table.column(*titles, hint="Name the column that holds the texts with --text-column.")
-        names: dict[str, list] = {"line": table.lines} | ({"id": table.column(id_column)} if id_column else {})
-        rows = (dict(zip([*names, "text"], row, strict=True)) for row in zip(*names.values(), column, strict=True))
-        yield from _batches(rows, tokenized, path, notes)
+    if trees:
+        options = ReadingOptions.of(**options.given | {"format": "trees"})
+    if path.is_dir():
+        from sst_toolkit.building.sources import find_sources
+
+        # Spark, Hadoop and Arrow mark what is not data with a leading underscore, as in _SUCCESS.
+        sources = find_sources([path], options, others=list(path.rglob("_*")), notes=notes)
+    else:
+        sources = [open_source(path, options)]
+    for source in sources:
+        if source.format == "trees" and not options.format and (trees is False or options.tokenized):
+            source.format = "text"
+    return sources
 
 
-def split_text(text: str, *, trees: bool | None = None, tokenized: bool = False) -> Iterator[Texts]:
-    """Take a string as one text, however many lines it has, or as trees."""
-    # Bytes on a command line that are not valid UTF-8 arrive as half characters, which cannot be written.
-    text = text.encode(errors="replace").decode()
-    if holds_trees(text, trees, tokenized):
-        return _from_blocks(iter([(1, text)]), trees, tokenized, _GIVEN_TEXT, Notes())
-    return _batches([{"text": text}], tokenized, _GIVEN_TEXT, Notes())
+def read_batches(path: Path, sources: list[Source], notes: Notes) -> Iterator[Texts]:
+    """A text is a tree, a line, a row, or whatever else its format calls a document. Small files share a batch."""
+    items: Iterator[Any] = chain.from_iterable(_read(source, notes) for source in sources)
+    for kind, alike in groupby(items, _kind):
+        if kind is not Trees:
+            yield from _document_batches(alike, path)
+            continue
+        for trees in alike:
+            named = {} if trees.source.path == path else {"file": _name_within(path, trees.source)}
+            yield from batching.tree_batches(trees.corpus, str(path), **named)
 
 
-def holds_trees(text: str, trees: bool | None = None, tokenized: bool = False) -> bool:
-    """What the user said, or else what the start of the text shows."""
-    if trees is not None:
-        return trees
-    return not tokenized and looks_like_trees(text[:_SNIFFED_CHARS])
-
-
-def _from_blocks(
-    blocks: Iterator[tuple[int, str]], trees: bool | None, tokenized: bool, path: StrPath, notes: Notes
-) -> Iterator[Texts]:
-    head, opening = [], ""
-    for block in islice(blocks, _SNIFFED_BLOCKS):
-        head.append(block)
-        opening += block[1][:_SNIFFED_CHARS]
-        # A pipe may deliver a pretty-printed tree line by line, so wait while a bracket that leads is still open.
-        if opening.strip() and not (opening.lstrip().startswith("(") and opening.count("(") > opening.count(")")):
-            break
-        if len(opening) >= _SNIFFED_CHARS:
-            break
-    if not holds_trees(opening, trees, tokenized):
-        # Each block ends a batch, so that a line typed or piped in is answered before the next one comes.
-        for first, text in chain(head, blocks):
-            lines = enumerate(text.removesuffix("\n").split("\n"), first)
-            yield from _batches(({"line": number, "text": line} for number, line in lines), tokenized, path, notes)
-        return
+def _read(source: Source, notes: Notes) -> Iterator[Document | Trees]:
     try:
-        for corpus in parse_blocks(chain(head, blocks), notes=notes, path=path):
-            start = 0
-            while start < len(corpus):
-                end = int(corpus.token_offsets.searchsorted(corpus.token_offsets[start] + _BATCH_TOKENS))
-                yield Texts.from_trees(corpus[start:end])
-                start = end
+        yield from read_source(source, _BlanksAlike(notes.counts, notes.first))
     except SstError as error:
-        if trees is None:
-            error.hint = f"{error.hint or ''} If this is plain text and not trees, add --no-trees.".lstrip()
+        if source.format == "trees" and not source.options.format:
+            error.hint = f"{error.hint or ''} {batching.NOT_TREES_HINT}".lstrip()
         raise
 
 
-def _batches(rows: Iterable[dict], tokenized: bool, path: StrPath, notes: Notes) -> Iterator[Texts]:
-    batch, tokens = Texts(), 0
-    for row in rows:
-        sentences = sentence_tokens(row["text"], path, row.get("line", 1), tokenized=tokenized)
-        if not sentences:
-            notes.add("blank texts skipped", where=place(path, row.get("line")))
-            continue
-        batch.sentence_text += [len(batch.fields)] * len(sentences)
-        batch.sentences += sentences
-        batch.fields.append(row)
-        tokens += sum(map(len, sentences))
-        if tokens >= _BATCH_TOKENS:
-            yield batch
-            batch, tokens = Texts(), 0
-    if batch.fields:
-        yield batch
+class _BlanksAlike(Notes):
+    """Counts a blank line under the same name as a blank cell."""
+
+    def add(self, what: str, count: Any = 1, *, where: str = "") -> None:
+        super().add(what.replace("blank lines", "blank texts"), count, where=where)
 
 
-def sentence_tokens(text: str, path: StrPath, line: int, *, tokenized: bool = False) -> list[list[str]]:
-    """Split a text exactly as a treebank's build does, under the same limits."""
-    document = Document("", text, Source(Path(path), ReadingOptions(tokenized=tokenized)), line)
-    if len(text) > MAX_TEXT_CHARS:
-        raise document.error(f"this text is longer than the limit of {MAX_TEXT_CHARS:,} characters", "Split it.")
-    return [tokens for _, tokens in split_document(document)]
+def _kind(item: Document | Trees) -> type:
+    return Trees if isinstance(item, Trees) else str if item.trees is None else Corpus
+
+
+def _name_within(folder: Path, source: Source) -> str:
+    return source.path.relative_to(folder).as_posix()
+
+
+def _document_batches(documents: Iterator[Document], path: Path) -> Iterator[Texts]:
+    batch: list[Document] = []
+    chars, most_chars, is_stream = 0, batching.BATCH_TOKENS * batching.CHARS_A_TOKEN, str(path) == "-"
+    for document in documents:
+        batch.append(document)
+        chars += len(document.text) + 1
+        # A line that is typed or piped in is answered before the next one comes.
+        if chars >= most_chars or (is_stream and document.line >= document.source.arrived):
+            yield _of_documents(batch, path)
+            batch, chars = [], 0
+    if batch:
+        yield _of_documents(batch, path)
+
+
+def _of_documents(documents: list[Document], path: Path) -> Texts:
+    fields: dict[str, list[Any]] = {}
+    if documents[0].source.path != path:
+        names = {source: _name_within(path, source) for source in {document.source for document in documents}}
+        fields["file"] = [names[document.source] for document in documents]
+    fields["line"] = [document.line for document in documents]
+    if documents[0].source.options.id_column:
+        fields["id"] = [document.id for document in documents]
+    texts = Texts(str(path), fields | {"text": [document.text for document in documents]})
+    if given := [document.trees for document in documents if document.trees is not None]:
+        texts.trees = Corpus.concat(given)
+        texts.sentence_text = [index for index, own in enumerate(given) for _ in range(len(own))]
+    else:
+        texts.tokens = {index: document.tokens for index, document in enumerate(documents) if document.tokens}
+    return texts

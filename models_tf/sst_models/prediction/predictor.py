@@ -1,102 +1,150 @@
-"""Join a model and a parser, and describe what they predict."""
+"""The work on one batch, the same in any process: split, parse, label, explain."""
 
-from collections.abc import Iterator
 from dataclasses import dataclass, replace
-from functools import cached_property
 from typing import Any
 
 import numpy as np
 
 from sst_models.data.examples import Examples
 from sst_models.kinds import TextModel, TreeModel
-from sst_models.parser import load_parser
-from sst_models.prediction.inputs import Texts
-from sst_toolkit.building.parsing import Parser
-from sst_toolkit.errors import SstError
-from sst_toolkit.scheme import Scheme
+from sst_models.prediction.explanation import explain, token_offsets
+from sst_models.prediction.models import Portable, open_parser
+from sst_models.prediction.records import Predictions
+from sst_models.prediction.texts import Texts, split_sentences
+from sst_toolkit import arrays
+from sst_toolkit.errors import SstError, place
+from sst_toolkit.progress import Notes
 from sst_toolkit.trees.chains import right_branching
 from sst_toolkit.trees.corpus import UNLABELLED, Corpus
-from sst_toolkit.trees.ptb import format_trees
+from sst_toolkit.trees.tokenization import Sentence, Tokenizer
 
-_DECIMALS = 4
+NO_KNOWN_WORD = "texts in which the model knows no word"
 
 
 @dataclass(frozen=True)
-class Predictions:
-    """A batch of texts, labelled. `trees` and `node_probabilities` are None for a model of whole texts only.
-
+class Predictor:
+    """
     Attributes:
-        probabilities: [texts, classes]. A tree model's is the mean over the roots of the text's sentences.
-        trees: Each node has its most probable class as its label.
+        parser: Without one, the shipped parser is loaded when a text first needs it.
+        induce: The model, an autoencoder, builds its own trees.
+        keep_blanks: A text without words gets an empty answer, and is not skipped.
     """
 
-    texts: Texts
-    probabilities: np.ndarray
-    trees: Corpus | None
-    node_probabilities: np.ndarray | None
-    scheme: Scheme
+    model: Portable
+    tokenizer: Tokenizer
+    parser: Any = None
+    induce: bool = False
+    explain: bool = False
+    keep_blanks: bool = False
 
-    def records(self, *, nodes: bool = True) -> Iterator[dict[str, Any]]:
-        """One record a text, ready for JSON. Without `nodes`, each of its sentences is only a `ptb` string."""
-        sentences = iter(self._sentences(nodes))
-        counts = np.bincount(self.texts.sentence_text).tolist()
-        labels, rows = self.probabilities.argmax(axis=1).tolist(), _listed(self.probabilities)
-        for fields, label, row, count in zip(self.texts.fields, labels, rows, counts, strict=True):
-            record = {**fields, "label": label, "class": self.scheme.classes[label], "probabilities": row}
-            yield record if self.trees is None else record | {"sentences": [next(sentences) for _ in range(count)]}
+    @property
+    def labels_nodes(self) -> bool:
+        return isinstance(self.model.loaded, TreeModel)
 
-    def _sentences(self, nodes: bool) -> Iterator[dict[str, Any]]:
-        trees, probabilities = self.trees, self.node_probabilities
-        if trees is None or probabilities is None:
-            return
-        for index, ptb in enumerate(format_trees(trees).to_pylist()):
-            if not nodes:
-                yield {"ptb": ptb}
-                continue
-            own = slice(*trees.node_offsets[index : index + 2])
-            yield {
-                "tokens": self.texts.sentences[index],
-                "label": int(trees.node_label[own.stop - 1]),
-                "ptb": ptb,
-                **{name: getattr(trees, name)[own].tolist() for name in ("node_start", "node_end", "node_label")},
-                "node_probabilities": _listed(probabilities[own]),
-            }
+    @property
+    def key(self) -> tuple | None:
+        """All that decides an answer but the text, or None if a model or parser is the caller's own object."""
+        parser = "shipped" if self.parser is None else getattr(self.parser, "fingerprint", None)
+        options = (self.tokenizer.language, self.tokenizer.rules, self.induce, self.explain, self.keep_blanks)
+        return (self.model.fingerprint, parser, *options) if self.model.fingerprint and parser else None
 
-
-class Predictor:
-    """Labels batches of `Texts`. Without a `parser`, the shipped one is loaded when a text first needs it."""
-
-    def __init__(self, model: TreeModel | TextModel, *, parser: Parser | None = None) -> None:
-        if not isinstance(model, TreeModel | TextModel):
-            raise SstError("this model predicts no sentiment", hint="Give a parser with --parser, not with --model.")
-        self.model = model
-        self.labels_nodes = isinstance(model, TreeModel)
-        self._given_parser = parser
-
-    @cached_property
-    def _parser(self) -> Parser:
-        # A model of whole texts reads only the tokens, so any trees will do.
-        return self._given_parser or (load_parser() if self.labels_nodes else right_branching)
+    @property
+    def suits_processes(self) -> bool:
+        """TensorFlow uses every core by itself, and a caller's own parser may not bear copying."""
+        return self.model.uses_one_core and (self.parser is None or hasattr(self.parser, "fingerprint"))
 
     def __call__(self, texts: Texts) -> Predictions:
-        model, n_texts, n_classes = self.model, len(texts.fields), len(self.model.scheme.classes)
-        trees = self._parser(texts.sentences) if texts.trees is None else texts.trees
-        # The input's own labels must not reach the model, and may belong to another scheme.
-        trees = trees.with_labels(np.full_like(trees.node_label, UNLABELLED))
-        unknown = np.full(n_texts, UNLABELLED)
+        trees, sentence_text, sentences = self._trees(texts)
+        worded, tree_text = np.unique(np.array(sentence_text, np.int64), return_inverse=True)
+        scheme, notes = self.model.scheme, Notes()
+        by_text, by_node = self._probabilities(trees, tree_text, texts.are_documents, notes)
+        is_unknown = np.bincount(tree_text, self._known_words(trees), len(worded)) == 0
+        blank = [] if self.keep_blanks else np.setdiff1d(np.arange(len(texts)), worded).tolist()
+        for what, indices in [("blank texts skipped", blank), (NO_KNOWN_WORD, worded[is_unknown].tolist())]:
+            if indices:
+                notes.add(what, len(indices), where=place(*texts.origin(indices[0])))
+
+        explanations = None
+        if self.explain and by_node is not None:
+            written = [texts.fields["text"][index] for index in worded.tolist()]
+            offsets = token_offsets(written, trees, tree_text, sentences)
+            explanations = explain(written, trees, tree_text, offsets, by_node, by_text, scheme)
+        fields = texts.fields
+        if blank:
+            fields = {name: [values[index] for index in worded.tolist()] for name, values in fields.items()}
+        return Predictions(
+            scheme=scheme,
+            fields=fields,
+            answered=np.arange(len(worded)) if blank else worded,
+            probabilities=by_text,
+            no_known_words=is_unknown,
+            explanations=explanations,
+            trees=None if by_node is None else trees.with_labels(by_node.argmax(axis=1)),
+            tree_text=tree_text,
+            node_probabilities=by_node,
+            notes=notes,
+        )
+
+    def _trees(self, texts: Texts) -> tuple[Corpus, list[int], list[Sentence] | None]:
+        """Unlabelled trees, the text that each is in, and their places in it if all were split here."""
+        if texts.trees is not None:
+            # The input's own labels must not reach the model, and may belong to another scheme.
+            return texts.trees.with_labels(np.full_like(texts.trees.node_label, UNLABELLED)), texts.sentence_text, None
+        sentences: list[Sentence] = []
+        sentence_text: list[int] = []
+        for index, text in enumerate(texts.fields["text"]):
+            try:
+                given = texts.tokens.get(index)
+                own = [Sentence(text, 0, given, [], [])] if given else split_sentences(text, self.tokenizer)
+            except SstError as error:
+                error.path, error.line = texts.origin(index)
+                raise
+            sentences += own
+            sentence_text += [index] * len(own)
+        trees = self._parse([sentence.tokens for sentence in sentences]) if sentences else Corpus.concat([])
+        if trees.tree_length.tolist() != [len(sentence.tokens) for sentence in sentences]:
+            raise SstError("the parser changed the sentences' tokens", hint="It must give one tree over each list.")
+        unlabelled = trees.with_labels(np.full_like(trees.node_label, UNLABELLED))
+        return unlabelled, sentence_text, None if texts.tokens else sentences
+
+    def _parse(self, token_lists: list[list[str]]) -> Corpus:
+        if self.induce:
+            return self.model.loaded.induce(token_lists)
+        # A model of whole texts reads only the tokens, so any trees will do.
+        return (open_parser(self.parser) if self.labels_nodes else right_branching)(token_lists)
+
+    def _probabilities(
+        self, trees: Corpus, tree_text: np.ndarray, are_documents: bool, notes: Notes
+    ) -> tuple[np.ndarray, np.ndarray | None]:
+        """Of the texts, as `evaluate` finds them, and of the nodes if the model labels those."""
+        model, n_classes = self.model.loaded, len(self.model.scheme.classes)
+        if not len(trees):
+            nothing = np.zeros((0, n_classes), np.float32)
+            return nothing, nothing if self.labels_nodes else None
+        unknown = np.full(tree_text[-1] + 1, UNLABELLED)
         examples = replace(
             Examples.from_trees(trees, n_classes),
-            tree_text=np.array(texts.sentence_text),
+            tree_text=tree_text,
             text_label=unknown,
-            text_distribution=np.zeros((n_texts, n_classes), np.float32),
+            text_distribution=np.zeros((len(unknown), n_classes), np.float32),
             text_fold=unknown,
         )
-        if not isinstance(model, TreeModel):
-            return Predictions(texts, model.predict_documents(examples), None, None, model.scheme)
-        by_node = model.predict(trees)
-        by_text = examples.mean_by_text(by_node[trees.roots])
-        return Predictions(texts, by_text, trees.with_labels(by_node.argmax(axis=1)), by_node, model.scheme)
+        by_node = model.predict(trees) if self.labels_nodes else None
+        if by_node is not None and not (are_documents and isinstance(model, TextModel)):
+            return examples.mean_by_text(by_node[trees.roots]), by_node
+        if hasattr(model, "count_long_documents"):
+            notes.add("texts longer than the model's window, read in parts", model.count_long_documents(examples))
+        return model.predict_documents(examples), by_node
+
+    def _known_words(self, trees: Corpus) -> np.ndarray:
+        """How many tokens of each tree the model knows, punctuation aside."""
+        knows = getattr(self.model.loaded, "knows", lambda word: True)
+        tokens = trees.tokens.dictionary_encode()
+        is_known = np.array([knows(word) and not _is_punctuation(word) for word in tokens.dictionary.to_pylist()], int)
+        known_so_far = arrays.offsets_of(is_known[arrays.to_numpy(tokens.indices)])
+        return np.diff(known_so_far[trees.token_offsets])
 
 
-def _listed(probabilities: np.ndarray) -> list[list[float]]:
-    return probabilities.astype(np.float64).round(_DECIMALS).tolist()
+def _is_punctuation(token: str) -> bool:
+    """Emoji and `:)` are words here."""
+    return not token.strip(".,!?-'`\"*/…。，！？、") or (len(token) == 1 and token.isascii() and not token.isalnum())
