@@ -6,6 +6,8 @@ from sst_toolkit.lazy import lazy_attributes
 
 if TYPE_CHECKING:
     from sst_toolkit.building.pipeline import build_treebank, preview_treebank
+    from sst_toolkit.curation.add import add_to_treebank
+    from sst_toolkit.curation.correct import correct_treebank
     from sst_toolkit.errors import SstError
     from sst_toolkit.formats.export import export_treebank
     from sst_toolkit.formats.fetch import fetch_sst
@@ -26,7 +28,9 @@ __all__ = [
     "Scheme",
     "SstError",
     "Treebank",
+    "add_to_treebank",
     "build_treebank",
+    "correct_treebank",
     "draw",
     "export_treebank",
     "fetch_sst",
@@ -47,6 +51,8 @@ if not TYPE_CHECKING:
         __name__,
         {
             "building.pipeline": ["build_treebank", "preview_treebank"],
+            "curation.add": ["add_to_treebank"],
+            "curation.correct": ["correct_treebank"],
             "trees.corpus": ["Corpus"],
             "report.drawing": ["draw"],
             "errors": ["SstError"],

@@ -28,6 +28,8 @@ for group, name, module, function in [
     (app, "demo", "demo", "demo"),
     (app, "fetch", "fetch", "fetch"),
     (app, "build-treebank", "build", "build"),
+    (app, "add", "curation", "add"),
+    (app, "correct", "curation", "correct"),
     (app, "inspect", "inspect", "inspect"),
     (app, "export", "export", "export"),
     (jobs, "export", "job", "job_export"),

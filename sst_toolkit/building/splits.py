@@ -62,6 +62,11 @@ def parse_shares(split: str) -> tuple[float, float, float]:
     raise SstError(f"{excerpt(split)} is not a split", hint=hint)
 
 
+def split_index(name: str) -> int | None:
+    """The split that a name such as `dev` stands for, or None."""
+    return {"train": 0, "dev": 1, "val": 1, "valid": 1, "validation": 1, "test": 2}.get(name.strip().casefold())
+
+
 def group_keys(texts: Sequence[str]) -> Keys:
     """A key that texts share if they differ only in letter case or spacing."""
     return text_keys("".join(text.casefold().split()) for text in texts)

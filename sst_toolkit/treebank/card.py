@@ -28,6 +28,7 @@ _Dumper = getattr(yaml, "CSafeDumper", yaml.SafeDumper)
 _Loader = getattr(yaml, "CSafeLoader", yaml.SafeLoader)
 # The C loader recurses without a check, so very deep nesting would crash it.
 _MAX_COLLECTIONS = 5000
+_MAX_SOURCES = 500
 _OPTIONAL: dict[str, Callable[[Any], Any]] = {
     "register": str,
     "language": str,
@@ -114,6 +115,16 @@ class Card:
         digests, paths = [source["sha256"] for source in self.sources], [shard.path for shard in self.shards]
         content = json.dumps([parents, digests, paths, self.scheme.to_json(), self.settings], default=str)
         return replace(self, id=hashlib.sha256(content.encode()).hexdigest()[:16])
+
+
+def joined_sources(*lists: list[dict[str, str]]) -> list[dict[str, str]]:
+    """Each source once. Past a limit the oldest become one entry, or years of additions would swell the card."""
+    sources = list({source["sha256"]: source for sources in lists for source in sources}.values())
+    if len(sources) <= _MAX_SOURCES:
+        return sources
+    oldest, newest = sources[: -_MAX_SOURCES + 1], sources[-_MAX_SOURCES + 1 :]
+    digest = hashlib.sha256("".join(source["sha256"] for source in oldest).encode()).hexdigest()
+    return [{"name": "files", "sha256": digest}, *newest]
 
 
 def format_card(card: Card, description: str) -> str:

@@ -1,6 +1,5 @@
 """Changing a stored treebank's votes and records, or the way in which they become labels."""
 
-from collections import Counter
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import replace
@@ -22,13 +21,13 @@ class Edit(VoteRecord):
     """A change in the making. Alter `ledger`, `workers`, `records`, `revision` and `card`, then `commit` once.
 
     Attributes:
-        relabelled: After the commit, how many stored rows changed their label, by config and split.
+        labels_changed: After the commit, how many stored rows changed their label, by config and split.
     """
 
     def __init__(self, bank: Treebank, writer: ShardWriter) -> None:
         super().__init__(bank.path, bank)
         self.bank, self.card, self.records, self.revision = bank, bank.card, Records(bank), Revision()
-        self.relabelled: Counter[tuple[str, str]] = Counter()
+        self.labels_changed: dict[str, dict[str, int]] = {}
         self._writer, self._votes_before = writer, self.ledger.votes
 
     def commit(
@@ -46,7 +45,8 @@ class Edit(VoteRecord):
         self.records.stage(self._writer)
         rewriter = Rewriter(self.bank, self._writer, labeller, self.revision, touched, progress)
         rewriter.run()
-        self.relabelled = +rewriter.relabelled
+        for (config, split), count in (+rewriter.relabelled).items():
+            self.labels_changed.setdefault(config, {})[split] = count
         return self.bank if self._writer.dry_run else self._writer.commit(self.card)
 
     def _touched(self) -> Keys | None:

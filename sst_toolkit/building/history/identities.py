@@ -91,10 +91,11 @@ def identify_documents(reading: Reading, stored: StoredTexts, removed: Removal, 
     """
     documents = [item.document for item in reading.documents]
     if removed:
+        remains = dict(removed)
         for document, digest in zip(documents, text_hashes([document.text for document in documents]), strict=True):
-            rest = removed.get(digest)
+            rest = remains.get(digest)
             if rest in stored.documents and (document.id in reading.numbered_ids or document.id == rest):
-                document.text = stored.documents[rest]
+                document.text, remains[digest] = stored.documents[rest], None
                 document.tokens = document.trees = document.sentence_texts = None
     given = {document.id for document in documents} - reading.numbered_ids
     numbered = [document for document in documents if document.id in reading.numbered_ids]

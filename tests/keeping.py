@@ -1,0 +1,72 @@
+"""What the tests of changes to a stored treebank share."""
+
+from collections import Counter, defaultdict
+
+from builders import right_branching
+from sst_toolkit import Treebank, build_treebank, phrase_id
+from sst_toolkit.treebank.editing import edit_treebank
+
+
+def write(path, text):
+    path.write_text(text, encoding="utf-8")
+    return path
+
+
+def build(folder, text, *, name="bank", source="trees.txt", votes=None, **options):
+    if votes:
+        options["votes"] = write(folder / f"{name}-votes.csv", votes)
+    return build_treebank(write(folder / source, text), folder / name, parser=right_branching, **options).path
+
+
+def rows(bank, config, *columns, split=None):
+    """A config's rows by the first of the columns, each as the value of the second, or a tuple of all the others."""
+    table = Treebank.open(bank).table(config, split, columns)
+    cells = zip(*(column.to_pylist() for column in table.columns), strict=True)
+    return {key: values[0] if len(values) == 1 else tuple(values) for key, *values in cells}
+
+
+def places(bank):
+    """Each sentence's split, text, document and fold, by its id."""
+    columns = ("id", "text", "document_id", "fold")
+    return {
+        id: (split, *values)
+        for split in Treebank.open(bank).splits
+        for id, values in rows(bank, "sentences", *columns, split=split).items()
+    }
+
+
+def published(bank):
+    """All that an upload would hold, unpacked."""
+    stored = Treebank.open(bank)
+    files = {path.relative_to(stored.path).as_posix() for path in stored.path.rglob("*") if path.is_file()}
+    assert files == {"README.md", *(shard.path for shard in stored.card.shards)}
+    tables = [stored.table(config).to_pydict() for config in stored.card.rows]
+    return (stored.path / "README.md").read_text(encoding="utf-8") + str(tables)
+
+
+def check_whole(bank):
+    """Hold the phrases to a plain count over the trees, and every label to a relabelling from scratch."""
+    stored = Treebank.open(bank)
+    assert len(places(bank)) == len(stored.table("sentences"))
+    for split in stored.splits:
+        sentences, nodes = stored.table("sentences", split).to_pylist(), defaultdict(list)
+        for row in sentences:
+            for start, end, label in zip(row["node_start"], row["node_end"], row["node_source_label"], strict=True):
+                nodes[" ".join(row["tokens"][start:end])].append(label)
+        expected = []
+        for text, labels in nodes.items():
+            counts = Counter(sorted(label for label in labels if label >= 0))
+            expected.append(
+                (phrase_id(text), text, len(labels), max(counts, key=counts.get, default=-1), len(counts) > 1)
+            )
+        phrases = stored.table("phrases", split, ["phrase_id", "text", "n_occurrences", "source_label", "conflict"])
+        assert sorted(tuple(row.values()) for row in phrases.to_pylist()) == sorted(expected)
+        if polarity := stored.scheme.polarity:
+            sided = [row["id"] for row in sentences if row["label"] >= 0 and polarity[row["label"]]]
+            assert stored.table("binary", split)["id"].to_pylist() == sided
+        assert {row["document_id"] for row in sentences} - {None} == set(
+            rows(bank, "documents", "id", "text", split=split)
+        )
+    with edit_treebank(bank) as edit:
+        relabelled = edit.commit(aggregation=stored.card.aggregation)
+    assert relabelled.card.shards == stored.card.shards
