@@ -10,7 +10,7 @@ if TYPE_CHECKING:
     from sst_annotate.jobs.export import export_job
     from sst_annotate.jobs.selection import Selection
     from sst_annotate.page.server import serve
-    from sst_annotate.page.site import PageSettings
+    from sst_annotate.page.settings import PageSettings
     from sst_annotate.quality.report import quality_report
 
 __all__ = [
@@ -33,7 +33,7 @@ if not TYPE_CHECKING:
             "jobs.export": ["export_job"],
             "ingest.importing": ["collect_votes", "import_votes"],
             "page.server": ["serve"],
-            "page.site": ["PageSettings"],
+            "page.settings": ["PageSettings"],
             "quality.report": ["quality_report"],
             "jobs.selection": ["Selection"],
         },

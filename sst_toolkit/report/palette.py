@@ -44,12 +44,22 @@ def class_styles(scheme: Scheme) -> list[ClassStyle]:
     return [*styles, ClassStyle("unlabelled", "?", "#ffffff", "#555555")]
 
 
+def caption_note(scheme: Scheme) -> str | None:
+    """A warning for a slider, such as SST's, whose caption is the name of a class other than its own."""
+    clashes = [
+        f"“{caption}” ({tick}) is in the class “{name}”"
+        for tick, caption in scheme.captions.items()
+        if caption != (name := scheme.classes[scheme.vote_classes([tick])[0]]) and caption in scheme.classes
+    ]
+    return f"The slider’s captions are not its classes: a vote at {', and one at '.join(clashes)}." if clashes else None
+
+
 def _steps_from_neutral(scheme: Scheme) -> list[int] | None:
     """For example -2, -1, 0, 1, 2; or None if the classes have no such order."""
     polarity = scheme.polarity
     if polarity is None:
         return None
-    if scheme.is_slider:
+    if scheme.is_ordered:
         return [
             sign * (polarity[: index + 1] if sign > 0 else polarity[index:]).count(sign)
             for index, sign in enumerate(polarity)

@@ -29,24 +29,29 @@ class Predictions:
     documents: Floats
 
 
+def predict_nodes(trees: Corpus, predict: Predict, scheme: Scheme) -> Floats:
+    """Apply a model, and check that what it gives are probabilities of the scheme's classes: [nodes, classes]."""
+    probabilities, expected = np.asarray(predict(trees), np.float32), (len(trees.node_label), len(scheme.classes))
+    if probabilities.shape != expected:
+        cause = f"the model's predictions have the shape {probabilities.shape}, not {expected} for nodes and classes"
+        raise SstError(cause, hint="Use a model that was trained on this treebank's label scheme.")
+    if not np.isfinite(probabilities).all():
+        raise SstError("some of the model's predictions are not numbers", hint="Train the model again.")
+    return probabilities
+
+
 def predict_sample(sample: TreeSample, predict: Predict, scheme: Scheme, progress: Progress) -> Predictions:
     trees, classes, parts = sample.trees, len(scheme.classes), []
     for batch in arrays.batches(trees.tree_length, _BATCH_TOKENS):
         progress("Predicting", batch.start, len(trees))
-        parts.append(np.asarray(predict(trees[batch]), np.float32))
-        expected = (len(trees[batch].node_label), classes)
-        if parts[-1].shape != expected:
-            cause = f"the model's predictions have the shape {parts[-1].shape}, not {expected} for nodes and classes"
-            raise SstError(cause, hint="Use a model that was trained on this treebank's label scheme.")
-        if not np.isfinite(parts[-1]).all():
-            raise SstError("some of the model's predictions are not numbers", hint="Train the model again.")
+        parts.append(predict_nodes(trees[batch], predict, scheme))
     nodes, within = np.concatenate(parts), sample.document >= 0
     sums = np.zeros((len(sample.documents), classes))
     np.add.at(sums, sample.document[within], nodes[trees.roots[within]])
     return Predictions(nodes, sums / np.bincount(sample.document[within], minlength=len(sums))[:, None])
 
 
-def _doubts(probabilities: Floats, labels: Ints, counts: Ints, scheme: Scheme) -> Floats:
+def doubts(probabilities: Floats, labels: Ints, counts: Ints, scheme: Scheme) -> Floats:
     """How strongly a model disputes each label; 0 where it agrees or there is none.
 
     On a slider this is the expected distance in classes, so that a flipped sign outranks a near miss. For categories
@@ -69,7 +74,7 @@ def suspects(
     trees, node_tree = sample.trees, sample.trees.node_tree
     no_votes = np.zeros((1, len(scheme.classes)), np.int64)
     counts = np.concatenate([votes.class_counts(scheme), no_votes])[arrays.find(votes.keys, keys)]
-    doubt = _doubts(predictions.nodes, trees.node_label, counts, scheme)
+    doubt = doubts(predictions.nodes, trees.node_label, counts, scheme)
     # The root of a one-sentence document has that document's label, and is listed as the document.
     sentences = np.append(np.bincount(sample.document[sample.document >= 0]), 0)
     labels = arrays.to_numpy(sample.documents["label"])
@@ -80,7 +85,7 @@ def suspects(
     found = [(doubt[node], {"tree": int(node_tree[node]), "node": node}) for node in nodes.tolist()]
 
     counts = arrays.to_numpy(sample.documents["counts"]).reshape(-1, len(scheme.classes))
-    doubt = _doubts(predictions.documents, labels, counts, scheme)
+    doubt = doubts(predictions.documents, labels, counts, scheme)
     for row in _most(doubt)[:MAX_SUSPECTS].tolist():
         found.append((doubt[row], {"tree": int(np.argmax(sample.document == row)), "document": row}))
     return [place for _, place in sorted(found, key=lambda entry: -entry[0])[:MAX_SUSPECTS]]

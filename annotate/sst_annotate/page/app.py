@@ -1,36 +1,46 @@
-"""The HTTP routes. docs/labelling-page.md describes them, and they are a promise to scripts that use them.
+"""The HTTP routes of judges and studies. docs/page-routes.md describes them, and they are a promise to scripts.
 
-Handlers are coroutines that never wait while they use the desk, so one action ends before the next begins.
+Handlers are coroutines that never wait while they use the store, so one action ends before the next begins.
 """
 
-import asyncio
 import logging
 import secrets
 import sqlite3
 from collections.abc import Callable
+from importlib.resources import files
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, TypeVar
 
-from fastapi import Depends, FastAPI, Request
+from fastapi import APIRouter, Depends, FastAPI, Request
 from fastapi.exceptions import RequestValidationError
 from fastapi.responses import FileResponse, JSONResponse, PlainTextResponse, Response
 from fastapi.staticfiles import StaticFiles
-from pydantic import BaseModel, Field
+from pydantic import BaseModel, Field, ValidationError
 from starlette.exceptions import HTTPException
+from starlette.requests import ClientDisconnect
 
-from sst_annotate.page.guards import Guard, RateLimit, refusal_response
-from sst_annotate.page.judges import Judge, Refusal, enrol, find_judge
-from sst_annotate.page.overview import overview
+from sst_annotate.page.actions import State
+from sst_annotate.page.group_commit import GroupCommit
+from sst_annotate.page.guards import NO_SUCH_LINK, Guard, RateLimit, refusal_response
+from sst_annotate.page.judges import Judge, Refusal, find_judge
+from sst_annotate.page.owner.routes import owner_routes
+from sst_annotate.page.review.models import Models
+from sst_annotate.page.review.routes import review_routes
 from sst_annotate.page.site import Site
+from sst_annotate.page.studies import join, studies_at
 from sst_toolkit.errors import SstError
-from sst_toolkit.report.palette import class_styles
 
 _FILES = Path(__file__).parent
-_NO_SUCH_LINK = "This link is not valid. Check that it is complete, or ask whoever sent it for yours."
+# A platform sends its participants by the hundred to one link.
+_STUDY_REQUEST_WEIGHT = 0.1
 _log = logging.getLogger(__name__)
 
 
-class _Ticket(BaseModel):
+class _Action(BaseModel):
+    version: str | None = None
+
+
+class _Ticket(_Action):
     ticket: str = Field(pattern=r"^[0-7][0-9a-f]{15}$")
 
 
@@ -39,109 +49,148 @@ class _Vote(_Ticket):
     seconds: float | None = Field(None, ge=0, le=1e9)
 
 
+class _Undo(_Ticket):
+    only_last: bool = False
+
+
+class _Practice(_Action):
+    number: int = Field(strict=True)
+    value: int = Field(strict=True)
+
+
 class _Participant(BaseModel):
     participant: str
+    study_id: str | None = Field(None, pattern=r"^[\w-]{1,100}$")
 
 
-class _Invitation(BaseModel):
-    name: str
+_Body = TypeVar("_Body", bound=_Action)
 
 
-def make_app(site: Site) -> Guard:
+def make_app(site: Site, models: Models) -> Guard:
     app = FastAPI(openapi_url=None, redirect_slashes=False)
-    for kind in (SstError, sqlite3.Error, RequestValidationError, HTTPException):
+    for kind in (SstError, OSError, sqlite3.Error, RequestValidationError, HTTPException, ClientDisconnect):
         app.add_exception_handler(kind, _explain)
     limit = RateLimit()
     _add_judge_routes(app, site, limit)
-    _add_owner_routes(app, site, limit)
-    if site.study:
-        _add_study_routes(app, site, limit)
+    _add_study_routes(app, site, limit)
+
+    def is_owners(path: str) -> bool:
+        role, _, rest = path.removeprefix("/").partition("/")
+        return role == "owner" and secrets.compare_digest(rest.partition("/")[0].encode(), site.owner_token.encode())
+
+    async def only_owner(request: Request) -> None:
+        if not is_owners(request.scope["path"]):
+            raise Refusal(404, NO_SUCH_LINK)
+        limit.admit(site.owner_token)
+
+    for routes in (_owner_pages(), owner_routes(site), review_routes(site, models)):
+        app.include_router(routes, prefix="/owner/{token}", dependencies=[Depends(only_owner)])
+
+    @app.get("/static/tree.js")
+    async def tree_drawing() -> Response:
+        return Response(files("sst_toolkit.report").joinpath("tree.js").read_bytes(), media_type="text/javascript")
+
     app.mount("/static", StaticFiles(directory=_FILES / "static"))
-    return Guard(app)
+    return Guard(app, is_owners)
 
 
 def _add_judge_routes(app: FastAPI, site: Site, limit: RateLimit) -> None:
-    desk, scheme = site.desk, site.desk.backlog.scheme
-    colours = [style.fill for style in class_styles(scheme)[:-1]]
+    desk, commits = site.desk, GroupCommit(site.desk)
 
-    async def judge_of(token: str) -> Judge:
+    def judge_of(token: str) -> Judge:
         if not (judge := find_judge(desk.store, token)):
-            raise Refusal(404, _NO_SUCH_LINK)
+            raise Refusal(404, NO_SUCH_LINK)
         limit.admit(token)
         return judge
 
-    @app.post("/judge/{token}/votes")
-    async def votes(token: str, vote: _Vote) -> Response:
-        return JSONResponse(desk.vote(await judge_of(token), vote.ticket, vote.value, vote.seconds))
+    def add_action(name: str, body: type[_Body], act: Callable[[Judge, _Body], State]) -> None:
+        def attempt(token: str, content: bytes) -> State:
+            judge = judge_of(token)
+            try:
+                fields = body() if body is _Action else body.model_validate_json(content)
+            except ValidationError as error:
+                raise Refusal(422, _first_mistake(error)) from None
+            if fields.version not in (None, desk.task.version):
+                raise Refusal(409, "The scale has changed, so that answer was not saved.")
+            return act(judge, fields)
 
-    @app.post("/judge/{token}/next")
-    async def next_phrase(token: str) -> Response:
-        return JSONResponse(desk.next(await judge_of(token)))
+        async def handle(request: Request) -> Response:
+            content = await request.body()
+            await site.follow_scheme()
+            return JSONResponse(await commits.run(lambda: attempt(request.path_params["token"], content)))
 
-    @app.post("/judge/{token}/undo")
-    async def undo(token: str, answer: _Ticket) -> Response:
-        return JSONResponse(desk.undo(await judge_of(token), answer.ticket))
+        # A plain route, as resolving FastAPI's dependencies would cost as much as storing the vote.
+        app.add_route(f"/judge/{{token}}/{name}", handle, ["POST"])
+
+    add_action("votes", _Vote, lambda judge, vote: desk.vote(judge, vote.ticket, vote.value, vote.seconds))
+    add_action("next", _Action, lambda judge, _: desk.next(judge))
+    add_action("undo", _Undo, lambda judge, undo: desk.undo(judge, undo.ticket, undo.only_last))
+    add_action("consent", _Action, lambda judge, _: desk.consent(judge))
+    add_action("practice", _Practice, lambda judge, answer: desk.practise(judge, answer.number, answer.value))
 
     @app.get("/judge/{token}/task")
-    async def task(judge: Annotated[Judge, Depends(judge_of)]) -> Response:
-        return JSONResponse(
-            {"judge": judge.name, "instructions": site.instructions, "scheme": scheme.to_json(), "colours": colours}
-        )
+    async def task(token: str) -> Response:
+        await site.follow_scheme()
+        return JSONResponse({"judge": judge_of(token).name} | desk.task.to_json())
 
-    @app.get("/judge/{token}", dependencies=[Depends(judge_of)])
-    async def judge_page() -> Response:
-        return FileResponse(_FILES / "html/judge.html")
+    @app.get("/judge/{token}")
+    async def judge_page(token: str) -> Response:
+        judge_of(token)
+        return _page("judge")
 
 
 def _add_study_routes(app: FastAPI, site: Site, limit: RateLimit) -> None:
-    only_study = [Depends(_requiring(site.study_token, limit))]
+    async def study_link(token: str) -> str:
+        if not studies_at(site.desk.store, token):
+            raise Refusal(404, NO_SUCH_LINK)
+        limit.admit(token, _STUDY_REQUEST_WEIGHT)
+        return token
 
-    @app.get("/study/{token}", dependencies=only_study)
+    @app.get("/study/{token}", dependencies=[Depends(study_link)])
     async def study_page() -> Response:
-        return FileResponse(_FILES / "html/study.html")
+        return _page("study")
 
-    @app.post("/study/{token}/join", dependencies=only_study)
-    async def join(who: _Participant) -> Response:
-        return JSONResponse({"path": enrol(site.desk.store, who.participant, site.study).path})
+    @app.post("/study/{token}/join")
+    async def join_study(link: Annotated[str, Depends(study_link)], who: _Participant) -> Response:
+        return JSONResponse({"path": join(site.desk.store, link, who.participant, who.study_id).path})
 
 
-def _add_owner_routes(app: FastAPI, site: Site, limit: RateLimit) -> None:
-    only_owner, backlog = [Depends(_requiring(site.owner_token, limit))], site.desk.backlog
+def _owner_pages() -> APIRouter:
+    routes = APIRouter()
 
-    @app.get("/owner/{token}", dependencies=only_owner)
+    @routes.get("")
     async def owner_page() -> Response:
-        return FileResponse(_FILES / "html/owner.html")
+        return _page("owner")
 
-    @app.get("/owner/{token}/progress", dependencies=only_owner)
-    async def progress() -> Response:
-        figures = await asyncio.to_thread(overview, site.bank, backlog.scheme)
-        about = {"scheme": backlog.scheme.to_json(), "study": site.study_path}
-        return JSONResponse(figures | backlog.lacking() | about)
+    @routes.get("/review")
+    async def review_page() -> Response:
+        return _page("review")
 
-    @app.post("/owner/{token}/judges", dependencies=only_owner)
-    async def invite(who: _Invitation) -> Response:
-        return JSONResponse({"path": enrol(site.desk.store, who.name).path})
+    return routes
 
 
-def _requiring(secret: str, limit: RateLimit) -> Callable[[str], object]:
-    async def check(token: str) -> None:
-        if not secrets.compare_digest(token.encode(), secret.encode()):
-            raise Refusal(404, _NO_SUCH_LINK)
-        limit.admit(token)
+def _page(name: str) -> Response:
+    return FileResponse(_FILES / f"html/{name}.html")
 
-    return check
+
+def _first_mistake(error: ValidationError | RequestValidationError) -> str:
+    first = error.errors()[0]
+    return f"{'.'.join(map(str, first['loc'])) or 'body'}: {first['msg']}"
 
 
 async def _explain(request: Request, error: Exception) -> Response:
     if isinstance(error, Refusal):
         status, message = error.status, error.cause
     elif isinstance(error, RequestValidationError):
-        first = error.errors()[0]
-        status, message = 422, f"{'.'.join(map(str, first['loc']))}: {first['msg']}"
+        status, message = 422, _first_mistake(error)
     elif isinstance(error, HTTPException):
-        status, message = error.status_code, _NO_SUCH_LINK if error.status_code == 404 else error.detail
+        status, message = error.status_code, NO_SUCH_LINK if error.status_code == 404 else error.detail
+    elif isinstance(error, ClientDisconnect):
+        status, message = 400, "The request was cut off."
+    elif isinstance(error, SstError) and request.scope["path"].startswith("/owner/"):
+        status, message = 422, f"{error.cause[:1].upper()}{error.cause[1:]}. {error.hint or ''}".strip()
     else:
-        _log.error("The vote store failed, and judges are waiting: %s", error)
+        _log.error("A change could not be stored, and is being tried again: %s", error)
         status, message = 503, "The server could not save that."
     if "text/html" in request.headers.get("accept", ""):
         return PlainTextResponse(message, status)

@@ -3,27 +3,30 @@
 import time
 from collections.abc import Callable
 
-from starlette.datastructures import Headers, MutableHeaders
+from starlette.exceptions import HTTPException
 from starlette.responses import JSONResponse
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from sst_annotate.page.judges import Refusal
 
 MAX_BODY_BYTES = 2_048
+MAX_OWNER_BODY_BYTES = 1_000_000
 REQUESTS_PER_SECOND = 20
 BURST_REQUESTS = 200
+NO_SUCH_LINK = "This link is not valid. Check that it is complete, or ask whoever sent it for yours."
 
-_HEADERS = {
-    "content-security-policy": (
-        "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self'; connect-src 'self'; "
-        "base-uri 'none'; form-action 'none'; frame-ancestors 'none'; require-trusted-types-for 'script'"
+_HEADERS = [
+    (
+        b"content-security-policy",
+        b"default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self'; connect-src 'self'; "
+        b"base-uri 'none'; form-action 'none'; frame-ancestors 'none'; require-trusted-types-for 'script'",
     ),
     # The address is the secret.
-    "referrer-policy": "no-referrer",
-    "cache-control": "no-store",
-    "x-robots-tag": "noindex",
-    "x-content-type-options": "nosniff",
-}
+    (b"referrer-policy", b"no-referrer"),
+    (b"cache-control", b"no-store"),
+    (b"x-robots-tag", b"noindex"),
+    (b"x-content-type-options", b"nosniff"),
+]
 
 
 def refusal_response(status: int, message: str) -> JSONResponse:
@@ -31,25 +34,39 @@ def refusal_response(status: int, message: str) -> JSONResponse:
 
 
 class Guard:
-    """Middleware that refuses a large body before reading any of it, and adds the headers."""
+    """Middleware that limits a body's size, answers HEAD as GET, and adds the headers.
 
-    def __init__(self, app: ASGIApp) -> None:
-        self._app = app
+    Attributes:
+        is_crowded: Whether connections are scarce, so that none should be kept open between requests.
+    """
+
+    def __init__(self, app: ASGIApp, is_owners: Callable[[str], bool]) -> None:
+        self._app, self._is_owners = app, is_owners
+        self.is_crowded: Callable[[], bool] = lambda: False
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        limit = MAX_OWNER_BODY_BYTES if self._is_owners(scope["path"]) else MAX_BODY_BYTES
+        too_large, received = f"A request can hold at most {limit:,} bytes.", 0
+
         async def send_with_headers(message: Message) -> None:
             if message["type"] == "http.response.start":
-                MutableHeaders(scope=message).update(_HEADERS)
+                closing = [(b"connection", b"close")] if self.is_crowded() else []
+                message["headers"] = [*message["headers"], *_HEADERS, *closing]
             await send(message)
 
-        app = self._app
-        if scope["type"] == "http":
-            headers = Headers(scope=scope)
-            if "transfer-encoding" in headers:
-                app = refusal_response(411, "A request must state its length.")
-            elif int(headers.get("content-length", 0)) > MAX_BODY_BYTES:
-                app = refusal_response(413, f"A request can hold at most {MAX_BODY_BYTES:,} bytes.")
-        await app(scope, receive, send_with_headers)
+        async def receive_within_limit() -> Message:
+            nonlocal received
+            message = await receive()
+            received += len(message.get("body", b""))
+            if received > limit:
+                raise HTTPException(413, too_large)
+            return message
+
+        stated = int(dict(scope["headers"]).get(b"content-length", 0))
+        app = refusal_response(413, too_large) if stated > limit else self._app
+        # The server, which keeps the first scope, leaves out the body of a reply to HEAD.
+        scope = {**scope, "method": "GET"} if scope["method"] == "HEAD" else scope
+        await app(scope, receive_within_limit, send_with_headers)
 
 
 class RateLimit:
@@ -59,10 +76,10 @@ class RateLimit:
         self._clock = clock
         self._buckets: dict[str, tuple[float, float]] = {}
 
-    def admit(self, token: str) -> None:
+    def admit(self, token: str, weight: float = 1) -> None:
         now = self._clock()
         level, then = self._buckets.get(token, (BURST_REQUESTS, now))
         level = min(level + (now - then) * REQUESTS_PER_SECOND, BURST_REQUESTS)
-        if level < 1:
+        if level < weight:
             raise Refusal(429, "This link is sending too many requests.")
-        self._buckets[token] = level - 1, now
+        self._buckets[token] = level - weight, now

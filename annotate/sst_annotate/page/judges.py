@@ -1,16 +1,18 @@
-"""Who may use the page: each judge has a secret link, given by the owner or got by joining the study."""
+"""Who may use the page: each judge has a secret link, given by the owner or got by joining a study."""
 
 import re
 import secrets
 import sqlite3
-from dataclasses import dataclass
+import unicodedata
+from typing import NamedTuple
 
 from sst_toolkit.errors import SstError, excerpt
 
 MAX_LINKS = 10_000
+MAX_NAME_CHARS = 100
 _TOKEN_BYTES = 18
-# This also keeps out a platform's unfilled placeholder, such as {{%PROLIFIC_PID%}}, and a spreadsheet's formulas.
-_NAME = re.compile(r"\w[\w .@+'-]{0,99}")
+# Persian and Indic spelling needs the two joiners.
+_NAME_PUNCTUATION = " .,_@+'’-·・\u200c\u200d"
 _PSEUDONYM = re.compile(r"judge-\d+", re.IGNORECASE)
 
 
@@ -22,16 +24,7 @@ class Refusal(SstError):
         self.status = status
 
 
-@dataclass(frozen=True)
-class Study:
-    """What a participant owes, and the code that proves it done."""
-
-    quota: int
-    code: str
-
-
-@dataclass(frozen=True)
-class Judge:
+class Judge(NamedTuple):
     """A row of the store's `judges`."""
 
     id: int
@@ -41,6 +34,10 @@ class Judge:
     quota: int | None
     code: str | None
     finished: bool
+    study: int | None
+    platform_study: str | None
+    consented_at: float | None
+    practised: int
 
     @property
     def path(self) -> str:
@@ -61,24 +58,52 @@ def find_judge(store: sqlite3.Connection, token: str) -> Judge | None:
     return row and Judge(*row)
 
 
-def enrol(store: sqlite3.Connection, name: str, study: Study | None = None) -> Judge:
-    """The judge of this name in any letter case, who is new or came the same way before."""
-    name = name.strip()
-    if not _NAME.fullmatch(name):
-        raise Refusal(422, f"{excerpt(name)} cannot be used. Give up to 100 letters, digits, spaces and . _ @ + ' -")
+def judge_numbered(store: sqlite3.Connection, number: int) -> Judge:
+    if not (row := store.execute("SELECT * FROM judges WHERE id = ?", [number]).fetchone()):
+        raise Refusal(404, "There is no such judge.")
+    return Judge(*row)
+
+
+def judges_named(store: sqlite3.Connection, name: str) -> list[Judge]:
+    """One person's rows, the newest first. The name may be in any letter case."""
+    spellings = [name.strip().casefold(), checked_name(name).casefold()]
+    query = "SELECT * FROM judges WHERE folded_name IN (?, ?) ORDER BY id DESC"
+    return [Judge(*row) for row in store.execute(query, spellings)]
+
+
+def checked_name(name: str) -> str:
+    """A name in any script. This keeps out a spreadsheet's formulas, and placeholders such as {{%PROLIFIC_PID%}}."""
+    name = unicodedata.normalize("NFC", name).strip()
+    is_plain = all(unicodedata.category(sign)[0] in "LMN" or sign in _NAME_PUNCTUATION for sign in name)
+    if not (is_plain and re.match(r"\w", name) and len(name) <= MAX_NAME_CHARS):
+        allowed = f"up to {MAX_NAME_CHARS} letters, digits, spaces and . , _ @ + ' -"
+        raise Refusal(422, f"{excerpt(name)} cannot be used. Give {allowed}")
     if _PSEUDONYM.fullmatch(name):
         raise Refusal(422, f"{excerpt(name)} has the form of the treebank's pseudonyms. Give another.")
-    named = "SELECT * FROM judges WHERE folded_name = ?", [name.casefold()]
-    if not store.execute(*named).fetchone():
-        if store.execute("SELECT count(*) FROM judges").fetchone()[0] >= MAX_LINKS:
-            raise Refusal(409, f"The page has reached its limit of {MAX_LINKS:,} judges.")
-        with store:
-            store.execute(
-                "INSERT INTO judges (name, folded_name, token, quota, code) VALUES (?, ?, ?, ?, ?)",
-                [name, name.casefold(), new_token(), study and study.quota, study and study.code],
-            )
-    judge = Judge(*store.execute(*named).fetchone())
-    # Otherwise, typing a colleague's name at the study link would hand out their personal link.
-    if (judge.quota is None) != (study is None):
-        raise Refusal(409, f"{excerpt(name)} is taken. Give another.")
-    return judge
+    return name
+
+
+def invite(store: sqlite3.Connection, name: str) -> Judge:
+    """The judge of this name, who is new or was invited before."""
+    known = judges_named(store, name)
+    if known and known[0].study is not None:
+        raise Refusal(409, f"{excerpt(name.strip())} is taken by a study's participant. Give another name.")
+    return known[0] if known else add_judge(store, name)
+
+
+def add_judge(store: sqlite3.Connection, name: str, **columns: object) -> Judge:
+    if store.execute("SELECT count(*) FROM judges").fetchone()[0] >= MAX_LINKS:
+        raise Refusal(409, f"The page has reached its limit of {MAX_LINKS:,} judges.")
+    name = checked_name(name)
+    row = {"name": name, "folded_name": name.casefold(), "token": new_token()} | columns
+    with store:
+        insert = f"INSERT INTO judges ({', '.join(row)}) VALUES ({', '.join('?' * len(row))})"
+        number = store.execute(insert, list(row.values())).lastrowid
+    return judge_numbered(store, number or 0)
+
+
+def renew_link(store: sqlite3.Connection, number: int) -> Judge:
+    """Give a judge a new link, which ends the old one. Their answers stay theirs."""
+    with store:
+        store.execute("UPDATE judges SET token = ? WHERE id = ?", [new_token(), number])
+    return judge_numbered(store, number)

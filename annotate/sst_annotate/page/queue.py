@@ -3,23 +3,29 @@
 import random
 import sqlite3
 from collections.abc import Iterable, Sequence
-from functools import lru_cache
+from itertools import groupby
+from operator import itemgetter
 from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
-from sst_annotate.jobs.gold import Check
-from sst_annotate.jobs.selection import Items, Selection, votes_wanted
 from sst_annotate.page.external_votes import Elsewhere
 from sst_annotate.page.judges import Judge
+from sst_annotate.page.work import Work
 from sst_toolkit import arrays
-from sst_toolkit.arrays import Keys, Mask, to_numpy
-from sst_toolkit.scheme import Scheme
-from sst_toolkit.treebank.reader import Treebank
+from sst_toolkit.arrays import Keys
 from sst_toolkit.trees.phrases import format_ids, parse_ids
 
-MAX_ITEMS = 1_000_000
+_TICKETS = """
+SELECT phrase_id, tickets.id, state, value, name FROM tickets JOIN judges ON judge = judges.id
+WHERE state != 'undone' AND gold IS NULL
+"""
+# A phrase that lapsed in a person's other study could still be answered there.
+_SEEN = """
+SELECT phrase_id FROM judges JOIN tickets ON judge = judges.id
+WHERE folded_name = ? AND (state IN ('open', 'voted') OR state = 'lapsed' AND judge != ?)
+"""
 
 
 class Question(NamedTuple):
@@ -29,141 +35,154 @@ class Question(NamedTuple):
 
 
 class Backlog:
-    """Items and then gold checks, each known by its position. Early items are finished before later ones begin.
+    """Items and then gold checks, each known by its position.
 
-    Attributes:
-        postponed: How many items are left for a later run, as they serve as checks or lie past `MAX_ITEMS`.
+    Early items are finished before later ones begin, unless the items have a guide: then the one whose next vote is
+    worth most comes first.
     """
 
-    def __init__(
-        self,
-        store: sqlite3.Connection,
-        elsewhere: Elsewhere,
-        selection: Selection,
-        items: Items,
-        checks: Sequence[Check] = (),
-        gold_share: float = 0,
-    ) -> None:
-        self._store, self._elsewhere, self._selection = store, elsewhere, selection
-        self.scheme = elsewhere.bank.scheme
-        check_keys = parse_ids([check.phrase_id for check in checks])
-        self._items = items[~np.isin(items.keys, check_keys)][:MAX_ITEMS]
-        self.postponed = len(items) - len(self._items)
-        self._checks, self._gold_share = checks, gold_share
-        self._keys = np.concatenate([self._items.keys, check_keys])
+    def __init__(self, store: sqlite3.Connection, elsewhere: Elsewhere, work: Work) -> None:
+        self._store, self.elsewhere = store, elsewhere
+        self._spent_before = elsewhere.collected
+        self._seen: dict[str, tuple[int, NDArray[np.int64]]] = {}
+        self.take_on(work)
+
+    def take_on(self, work: Work) -> None:
+        """Replace the items. What is spent of the budget stays spent."""
+        self.work, self._count = work, len(work.items)
+        self._keys = np.concatenate([work.items.keys, parse_ids([check.phrase_id for check in work.checks])])
         self._by_key = np.argsort(self._keys)
         self._sorted_keys = self._keys[self._by_key]
-        self._source_classes = _source_classes(elsewhere.bank, selection, self._items)
-        self._wanted = self._items.wanted.astype(np.int16)
-        self._free = np.ones(len(self._keys), bool)
-        self._seen: dict[int, NDArray[np.int64]] = {}
-        self._spent_before = len(elsewhere.collected)
+        self._is_asked = arrays.find(self.elsewhere.asked, work.items.keys) >= 0
+        self._wanted = np.where(self._is_asked, work.items.wanted, 0).astype(np.int16)
+        self._free = self._wanted > 0
+        # The priority of each item that is free.
+        self._rank = np.where(self._free, work.priorities, -np.inf)
         self.recount()
 
     def pick(self, judge: Judge, done: int) -> Question | None:
         """Choose for a judge who has given `done` answers. Once the ticket is stored, call `update`."""
-        available, count = self._available(judge), len(self._items)
-        if not available[:count].any() or self._budget_left() == 0:
+        seen, checks = self._seen_by(judge), self.work.checks
+        if self.budget_left() == 0 or (position := self._best_item(seen[seen < self._count])) is None:
             return None
-        position = int(available.argmax())
-        if available[count:].any() and self._check_is_due(judge, done):
-            position = count + int(random.choice(np.flatnonzero(available[count:])))
-        self._seen[judge.id] = np.append(self._seen[judge.id], position)
-        if position >= count:
-            return Question(*self._checks[position - count])
-        text = self._items.text_pool[self._items.text_index[position]].as_py()
-        return Question(f"p{self._keys[position]:016x}", text, None)
+        if checks and self._check_is_due(judge, done):
+            unseen = np.setdiff1d(np.arange(self._count, len(self._keys)), seen)
+            position = int(random.choice(unseen)) if len(unseen) else position
+        self._seen[judge.folded_name] = judge.id, np.append(seen, position)
+        if position >= self._count:
+            return Question(*checks[position - self._count])
+        items = self.work.items
+        return Question(f"p{self._keys[position]:016x}", items.text_pool[items.text_index[position]].as_py(), None)
 
-    def lacking(self) -> dict[str, int]:
-        return {"missing": int(self._wanted.sum()), "unfinished_phrases": int(np.count_nonzero(self._wanted))}
+    def may_have_work(self, judge: Judge) -> bool:
+        """Whether the judge could be given a phrase now, or if those who hold one let it go."""
+        [held] = self._store.execute("SELECT count(*) FROM tickets WHERE state = 'open'").fetchone()
+        return self._unseen_among(self._wanted, judge) > 0 and (self.budget_left() != 0 or held > 0)
 
     def left_for(self, judge: Judge) -> int:
         """About how many more questions the judge could be given, if nobody else took any."""
-        available, count = self._available(judge), len(self._items)
-        items = int(np.count_nonzero(available[:count]))
-        checks = min(int(np.count_nonzero(available[count:])), int(items * self._gold_share / (1 - self._gold_share)))
-        budget = self._budget_left()
-        return items + checks if budget is None else min(items + checks, budget)
+        items, share = self._unseen_among(self._free, judge), self.work.gold_share
+        unseen_checks = len(self.work.checks) - int(np.count_nonzero(self._seen_by(judge) >= self._count))
+        questions, budget = items + min(unseen_checks, int(items * share / (1 - share))), self.budget_left()
+        return questions if budget is None else min(questions, budget)
 
-    def _budget_left(self) -> int | None:
-        """What remains after held phrases, this run's answers, and earlier ones that had not been collected."""
-        if self._selection.budget is None:
+    def is_stopped(self, judge: Judge) -> bool:
+        return self.elsewhere.is_excluded(judge.name)
+
+    def lacking(self) -> dict[str, int]:
+        missing, unfinished = int(self._wanted.sum()), int(np.count_nonzero(self._wanted))
+        # A guide has every phrase to choose from, and only the budget says how many will be asked.
+        if self.work.is_guided and (budget := self.budget_left(states=("open", "lapsed", "undone"))) is not None:
+            missing, unfinished = min(missing, budget), min(unfinished, budget)
+        return {"missing": missing, "unfinished_phrases": unfinished}
+
+    def budget_left(self, states: Sequence[str] = ("lapsed", "undone")) -> int | None:
+        """What remains after this run's tickets, and earlier ones that had not been collected.
+
+        Args:
+            states: Those of the tickets that cost nothing.
+        """
+        if self.work.selection.budget is None:
             return None
-        [taken] = self._store.execute(
-            "SELECT (SELECT count(*) FROM tickets) - count(*) FROM tickets WHERE state IN ('lapsed', 'undone')"
-        ).fetchone()
-        return max(self._selection.budget - int(taken) + self._spent_before, 0)
+        query = f"SELECT (SELECT count(*) FROM tickets) - count(*) FROM tickets WHERE state IN {tuple(states)}"
+        [taken] = self._store.execute(query).fetchone()
+        return max(self.work.selection.budget - int(taken) + self._spent_before, 0)
 
-    def update(self, phrase_ids: Sequence[str]) -> None:
+    def update(self, phrase_ids: Iterable[str]) -> None:
         """Take note that these phrases' tickets or votes have changed."""
-        for phrase_id, position in zip(phrase_ids, self._positions(parse_ids(phrase_ids)).tolist(), strict=True):
-            if not 0 <= position < len(self._items):
-                continue
-            tickets = self._store.execute(
-                "SELECT state, value, name FROM tickets JOIN judges ON judge = judges.id "
-                "WHERE phrase_id = ? AND state != 'undone' AND gold IS NULL",
-                [phrase_id],
-            ).fetchall()
-            tickets = [ticket for ticket in tickets if not self._elsewhere.is_excluded(ticket["name"])]
-            values = self._elsewhere.values(self._keys[position])
-            values += [ticket["value"] for ticket in tickets if ticket["state"] == "voted"]
-            self._wanted[position] = self._votes_wanted(phrase_id, values)
-            self._free[position] = self._wanted[position] > sum(ticket["state"] == "open" for ticket in tickets)
+        for phrase_id in phrase_ids:
+            self._recount_item(phrase_id, self._store.execute(f"{_TICKETS} AND phrase_id = ?", [phrase_id]).fetchall())
 
     def forget(self, judge_ids: Iterable[int]) -> None:
         """Take note that these judges hold other phrases than those picked for them."""
-        for judge_id in judge_ids:
-            self._seen.pop(judge_id, None)
+        if numbers := set(judge_ids):
+            self._seen = {name: entry for name, entry in self._seen.items() if entry[0] not in numbers}
+
+    def forget_all(self) -> None:
+        self._seen.clear()
 
     def recount(self) -> None:
-        self._seen.clear()
-        self.update([row["phrase_id"] for row in self._store.execute("SELECT DISTINCT phrase_id FROM tickets")])
+        self.forget_all()
+        for phrase_id, tickets in groupby(self._store.execute(f"{_TICKETS} ORDER BY phrase_id"), itemgetter(0)):
+            self._recount_item(phrase_id, list(tickets))
+        self.update(row[0] for row in self._store.execute("SELECT phrase_id FROM tickets WHERE state = 'undone'"))
 
     def follow(self, elsewhere: Elsewhere) -> None:
-        """Take note of a change to the treebank. The items stay those that were chosen at the start."""
-        before, self._elsewhere = self._elsewhere, elsewhere
-        self._seen.clear()
+        """Take note of a change to the treebank's votes, exclusions or phrases."""
+        before, self.elsewhere = self.elsewhere, elsewhere
+        self.forget_all()
+        self._is_asked = arrays.find(elsewhere.asked, self.work.items.keys) >= 0
         self.update(format_ids(elsewhere.differences(before)).to_pylist())
-        if elsewhere.bank.card.aggregation.excluded != before.bank.card.aggregation.excluded:
+        if (elsewhere.excluded, elsewhere.withdrawn) != (before.excluded, before.withdrawn):
             self.recount()
+
+    def _recount_item(self, phrase_id: str, tickets: list[sqlite3.Row]) -> None:
+        key, elsewhere = np.uint64(int(phrase_id[1:], 16)), self.elsewhere
+        found = self._sorted_keys.searchsorted(key)
+        if found == len(self._keys) or self._sorted_keys[found] != key or self._by_key[found] >= self._count:
+            return
+        position, values, held = int(self._by_key[found]), elsewhere.values(key), 0
+        for _, ticket, state, value, name in tickets:
+            if state == "lapsed" or ticket in elsewhere.withdrawn or elsewhere.is_excluded(name):
+                continue
+            if state == "voted":
+                values.append(value)
+            else:
+                held += 1
+        wanted = self.work.votes_wanted(phrase_id, values) if self._is_asked[position] else 0
+        self._wanted[position], self._free[position] = wanted, wanted > held
+        self._rank[position] = self.work.priority(position, values, held) if wanted > held else -np.inf
+
+    def _best_item(self, seen: NDArray[np.int64]) -> int | None:
+        if not self._count:
+            return None
+        # Hiding the few that the judge has seen, and putting them back, spares a copy of all ranks.
+        ranks, self._rank[seen] = self._rank[seen], -np.inf
+        best = int(self._rank.argmax())
+        is_free = self._rank[best] > -np.inf
+        self._rank[seen] = ranks
+        return best if is_free else None
+
+    def _unseen_among(self, items: np.ndarray, judge: Judge) -> int:
+        seen = self._seen_by(judge)
+        return int(np.count_nonzero(items) - np.count_nonzero(items[seen[seen < self._count]]))
 
     def _check_is_due(self, judge: Judge, done: int) -> bool:
         """Keeps each judge within one check of the share, at moments that cannot be foreseen."""
         query = "SELECT count(gold) FROM tickets WHERE judge = ? AND state = 'voted'"
-        return self._store.execute(query, [judge.id]).fetchone()[0] + random.random() < self._gold_share * (done + 1)
+        [checked] = self._store.execute(query, [judge.id]).fetchone()
+        return checked + random.random() < self.work.gold_share * (done + 1)
 
-    def _available(self, judge: Judge) -> Mask:
-        if judge.id not in self._seen:
-            query = "SELECT phrase_id FROM tickets WHERE judge = ? AND state IN ('open', 'voted')"
-            here = parse_ids([row["phrase_id"] for row in self._store.execute(query, [judge.id])])
-            positions = self._positions(np.concatenate([here, self._elsewhere.voted_on_by(judge.name)]))
-            self._seen[judge.id] = positions[positions >= 0]
-        available = np.zeros_like(self._free) if self._elsewhere.is_excluded(judge.name) else self._free.copy()
-        available[self._seen[judge.id]] = False
-        return available
+    def _seen_by(self, judge: Judge) -> NDArray[np.int64]:
+        """The positions of what the person has judged, holds or has practised on, in any study or elsewhere."""
+        number, positions = self._seen.get(judge.folded_name, (None, None))
+        if positions is None or number != judge.id:
+            here = [row[0] for row in self._store.execute(_SEEN, [judge.folded_name, judge.id])]
+            here += [check.phrase_id for check in self.work.practice[: judge.practised]]
+            positions = self._positions(np.concatenate([parse_ids(here), self.elsewhere.voted_on_by(judge.name)]))
+            self._seen[judge.folded_name] = judge.id, positions
+        return positions
 
     def _positions(self, keys: Keys) -> NDArray[np.int64]:
         found = arrays.find(self._sorted_keys, keys)
-        found[found >= 0] = self._by_key[found[found >= 0]]
-        return found
-
-    def _votes_wanted(self, phrase_id: str, values: list[int]) -> int:
-        scheme = self.scheme
-        if phrase_id in self._source_classes:
-            values = self._source_classes[phrase_id] + scheme.vote_classes(np.array(values, np.int64)).tolist()
-            scheme = Scheme.categories(scheme.classes)
-        return _remembered_votes_wanted(tuple(sorted(values)), scheme, self._selection)
-
-
-_remembered_votes_wanted = lru_cache(maxsize=50_000)(votes_wanted)
-
-
-def _source_classes(bank: Treebank, selection: Selection, items: Items) -> dict[str, list[int]]:
-    """The votes that came with the chosen documents as counts for each class."""
-    if selection.unit_in(bank) != "documents":
-        return {}
-    rows = bank.table("documents", selection.split, ["phrase_id", "source_counts"])
-    counts = to_numpy(rows["source_counts"]).reshape(len(rows), len(bank.scheme.classes))
-    chosen = np.flatnonzero(counts.any(axis=1) & np.isin(parse_ids(rows["phrase_id"]), items.keys))
-    classes = np.arange(counts.shape[1])
-    return {rows["phrase_id"][row].as_py(): classes.repeat(counts[row]).tolist() for row in chosen.tolist()}
+        return np.unique(self._by_key[found[found >= 0]])

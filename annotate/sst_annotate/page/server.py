@@ -1,10 +1,9 @@
 """Running the labelling page on uvicorn."""
 
 import asyncio
-import logging
 import os
 import socket
-import sqlite3
+import sys
 from collections.abc import Callable
 from contextlib import suppress
 from typing import Any
@@ -13,17 +12,20 @@ import uvicorn
 
 from sst_annotate.jobs.selection import Selection
 from sst_annotate.page.app import make_app
-from sst_annotate.page.external_votes import Elsewhere
-from sst_annotate.page.site import PageSettings, Site, open_site
+from sst_annotate.page.review.models import Models
+from sst_annotate.page.settings import PageSettings, check_address
+from sst_annotate.page.site import Site, open_site
+from sst_toolkit.building.parsing import Parser
 from sst_toolkit.errors import SstError, excerpt
 from sst_toolkit.io.files import StrPath
 from sst_toolkit.progress import Progress, silent
-from sst_toolkit.treebank.reader import Treebank
-from sst_toolkit.treebank.schema import CARD_NAME
+from sst_toolkit.report.predictions import Predict
 
 MAX_CONNECTIONS = 2_000
+# For the store, the treebank's shards and the files being sent.
+_SPARE_FILES = 48
+_CROWDED_SHARE = 0.6
 _FOLLOW_SECONDS = 1
-_log = logging.getLogger(__name__)
 
 
 def serve(
@@ -32,6 +34,8 @@ def serve(
     on_ready: Callable[[dict[str, Any]], None],
     selection: Selection | None = None,
     settings: PageSettings | None = None,
+    predict: Predict | None = None,
+    parser: Parser | None = None,
     host: str = "127.0.0.1",
     port: int = 8765,
     public_url: str | None = None,
@@ -41,17 +45,22 @@ def serve(
 
     Args:
         on_ready: Is given the links, once they work.
+        predict: Gives each node of some trees its class probabilities, as a model's `predict` does. Only the owner
+            sees them, on the review screen.
+        parser: Makes trees of the sentences that the owner types there, as for `build_treebank`.
         port: 0 picks a free one.
         public_url: Where judges reach the server, if that is through a proxy. It only changes the links.
     """
-    if public_url and not public_url.startswith(("http://", "https://")):
-        raise SstError(f"{excerpt(public_url)} is not a web address", hint="Begin --public-url with https://.")
+    if public_url:
+        check_address(public_url, "--public-url")
     with (
         open_site(bank, selection or Selection(), settings or PageSettings(), progress=progress) as site,
         _listen(host, port) as listener,
     ):
+        site.public_url = public_url.rstrip("/") if public_url else None
+        app = make_app(site, Models(predict, parser))
         config = uvicorn.Config(
-            make_app(site),
+            app,
             lifespan="off",
             ws="none",
             # Unlike httptools, it limits the size of a request's headers.
@@ -60,22 +69,54 @@ def serve(
             access_log=False,
             log_config=None,
             server_header=False,
-            limit_concurrency=MAX_CONNECTIONS,
+            proxy_headers=False,
             timeout_keep_alive=30,
             timeout_graceful_shutdown=3,
         )
+        server = uvicorn.Server(config)
+        app.is_crowded = lambda: len(server.server_state.connections) > _CROWDED_SHARE * listener.most_connections
         with suppress(KeyboardInterrupt):
-            on_ready(site.links(public_url.rstrip("/") if public_url else _url(host, listener)))
-            asyncio.run(_run(uvicorn.Server(config), listener, site))
+            on_ready(site.links(site.public_url or _url(host, listener)))
+            asyncio.run(_run(server, listener, site))
 
 
-def _listen(host: str, port: int) -> socket.socket:
+class _Listener(socket.socket):
+    """Turns connections away before they take the last file descriptors, which storing a vote may need."""
+
+    most_connections = MAX_CONNECTIONS
+
+    def accept(self) -> tuple[socket.socket, Any]:
+        connection, address = super().accept()
+        # A new descriptor has the lowest free number, so this counts all files that are open.
+        if connection.fileno() >= self.most_connections:
+            connection.close()
+            raise ConnectionAbortedError
+        return connection, address
+
+
+def _room_for_connections() -> int:
+    """Raise the limit on open files as far as is needed and allowed."""
+    if sys.platform == "win32":
+        return MAX_CONNECTIONS
+    import resource
+
+    needed = MAX_CONNECTIONS + _SPARE_FILES
+    limits = resource.getrlimit(resource.RLIMIT_NOFILE)
+    allowed, highest = (needed if limit == resource.RLIM_INFINITY else min(limit, needed) for limit in limits)
+    if allowed < highest:
+        resource.setrlimit(resource.RLIMIT_NOFILE, (highest, limits[1]))
+    return max(highest - _SPARE_FILES, highest // 2)
+
+
+def _listen(host: str, port: int) -> _Listener:
     try:
-        listener = socket.create_server((host, port), family=socket.AF_INET6 if ":" in host else socket.AF_INET)
+        bound = socket.create_server((host, port), family=socket.AF_INET6 if ":" in host else socket.AF_INET)
     except (OSError, OverflowError, TypeError) as error:
         number = getattr(error, "errno", None) or 0
         cause = f"cannot listen on {excerpt(host)}, port {port}: {os.strerror(number) if number > 0 else error}"
         raise SstError(cause, hint="Choose another --port or --host. Port 0 picks a free one.") from None
+    listener = _Listener(fileno=bound.detach())
+    listener.most_connections = _room_for_connections()
     # Otherwise each reply's body waits 40 ms for its headers to be acknowledged.
     listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
     return listener
@@ -89,24 +130,13 @@ def _url(host: str, listener: socket.socket) -> str:
 
 
 async def _run(server: uvicorn.Server, listener: socket.socket, site: Site) -> None:
-    following = asyncio.create_task(_follow_treebank(site))
+    async def follow() -> None:
+        while True:
+            await asyncio.sleep(_FOLLOW_SECONDS)
+            await site.follow_treebank()
+
+    following = asyncio.create_task(follow())
     try:
         await server.serve([listener])
     finally:
         following.cancel()
-
-
-async def _follow_treebank(site: Site) -> None:
-    """Take in votes that are imported, and workers who are excluded, while the page runs."""
-    bank, card_time = site.bank, None
-    while True:
-        await asyncio.sleep(_FOLLOW_SECONDS)
-        try:
-            if card_time == (card_time := (bank.path / CARD_NAME).stat().st_mtime_ns):
-                continue
-            now = await asyncio.to_thread(Treebank.open, bank)
-            if now.card != bank.card:
-                site.desk.backlog.follow(await asyncio.to_thread(Elsewhere, now))
-                bank = now
-        except (SstError, OSError, sqlite3.Error) as error:
-            _log.warning("The treebank could not be read again, so the page goes on with what it knows: %s", error)

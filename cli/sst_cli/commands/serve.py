@@ -9,6 +9,7 @@ import typer
 
 from sst_cli.commands import job_options as job
 from sst_cli.console import JsonFlag, progress_bar, report, say, warn
+from sst_cli.reading_options import parser_on_demand
 
 if TYPE_CHECKING:
     from sst_annotate import Selection
@@ -16,6 +17,10 @@ if TYPE_CHECKING:
 
 def _judges(text: str) -> Any:
     return typer.Option(help=text, rich_help_panel="Who labels")
+
+
+def _study(text: str) -> Any:
+    return typer.Option(help=text, rich_help_panel="A study, and its pay")
 
 
 def _server(text: str) -> Any:
@@ -27,10 +32,16 @@ def serve(
     bank: job.BankArgument,
     invite: Annotated[list[str] | None, _judges("Make a personal link for this name. Repeat it for each.")] = None,
     links: Annotated[int, _judges("Make this many numbered personal links.")] = 0,
-    quota: Annotated[int | None, _judges("Open a study link, and ask each participant for this many answers.")] = None,
-    completion_code: Annotated[str | None, _judges("What participants get at the end. Random by default.")] = None,
     instructions: Annotated[Path | None, _judges("A text file to show instead of the usual instructions.")] = None,
+    consent: Annotated[Path | None, _judges("A text file that each judge must agree to first.")] = None,
+    practice: Annotated[int, _judges("Let each judge first try this many gold phrases, with feedback.")] = 0,
     hold_minutes: Annotated[float, _judges("Give an unanswered phrase to someone else after this long.")] = 10,
+    quota: Annotated[int | None, _study("Open a study link, and ask each participant for this many answers.")] = None,
+    completion_code: Annotated[str | None, _study("What participants get at the end. Random by default.")] = None,
+    completion_url: Annotated[str | None, _study("Send them here at the end. {code} stands for the code.")] = None,
+    study: Annotated[str | None, _study("A name for the study, which gives it a link of its own.")] = None,
+    price: Annotated[float | None, _study("The pay for one answer, in any currency.")] = None,
+    max_cost: Annotated[float | None, _study("Stop asking once this much is spent. It needs --price.")] = None,
     host: Annotated[str, _server("0.0.0.0 lets other machines in.")] = "127.0.0.1",
     port: Annotated[int, _server("0 picks a free one.")] = 8765,
     public_url: Annotated[str | None, _server("The address to put in links, behind a proxy.")] = None,
@@ -42,17 +53,23 @@ def serve(
 ) -> None:
     """Run the built-in labelling page, and print its links."""
     from sst_annotate.page import server
-    from sst_annotate.page.site import PageSettings
+    from sst_annotate.page.settings import PageSettings
 
     settings = PageSettings(
         invite=invite or (),
         links=links,
         quota=quota,
         completion_code=completion_code,
+        completion_url=completion_url,
+        study=study,
         instructions=instructions,
+        consent=consent,
+        practice=practice,
         gold=gold,
         gold_share=gold_share,
         hold_minutes=hold_minutes,
+        price=price,
+        max_cost=max_cost,
     )
     with ExitStack() as starting:
 
@@ -67,6 +84,7 @@ def serve(
             on_ready=announce,
             selection=selection,
             settings=settings,
+            parser=parser_on_demand(None),
             host=host,
             port=port,
             public_url=public_url,
@@ -81,6 +99,8 @@ def _show(result: dict[str, Any]) -> None:
         say("No chosen phrase lacks votes. To ask for more, raise --judges or pass --disputed.", style="yellow")
     if count := result["postponed_phrases"]:
         say(f"Phrases left for a later run, as gold checks or past the limit of one run: {count:,}", style="yellow")
+    if result["practice"]:
+        say(f"Practice phrases for each judge: {result['practice']}")
     if result["judges"]:
         say("\nPersonal links. Give each to one person:", style="bold")
         width = max(map(len, result["judges"]))
@@ -89,5 +109,5 @@ def _show(result: dict[str, Any]) -> None:
     if result["study"]:
         say(f"\nStudy link. {result['quota']:,} answers earn the code {result['completion_code']}:", style="bold")
         say(f"  {result['study']}")
-    say("\nProgress and results. Keep this one to yourself:", style="bold")
+    say("\nProgress, judges and review. Keep this one to yourself:", style="bold")
     say(f"  {result['owner']}\n")

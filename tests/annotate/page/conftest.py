@@ -8,8 +8,10 @@ import pytest
 
 from browsing import bank_of
 from sst_annotate.jobs.selection import Selection
-from sst_annotate.page.judges import enrol, find_judge
-from sst_annotate.page.site import PageSettings, open_site
+from sst_annotate.page.judges import invite
+from sst_annotate.page.settings import PageSettings
+from sst_annotate.page.site import open_site
+from sst_annotate.page.studies import join
 
 
 @pytest.fixture
@@ -36,7 +38,8 @@ class Page:
         return self.now
 
     def judge(self, name):
-        return find_judge(self.desk.store, enrol(self.desk.store, name, self.site.study).token)
+        store, study = self.desk.store, self.site.study
+        return join(store, study.token, name) if study else invite(store, name)
 
     def next(self, name):
         return self.desk.next(self.judge(name))

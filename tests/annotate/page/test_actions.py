@@ -9,7 +9,7 @@ from sst_annotate.jobs.page_store import pending_votes
 from sst_annotate.page.actions import MAX_UNDO
 from sst_annotate.page.external_votes import Elsewhere
 from sst_annotate.page.judges import Refusal
-from sst_annotate.page.site import PageSettings
+from sst_annotate.page.settings import PageSettings
 from sst_toolkit import Treebank, build_treebank, phrase_id
 from sst_toolkit.votes.pseudonyms import Workers
 
@@ -142,7 +142,7 @@ def test_gold_checks_come_at_their_share_and_are_marked(page, bank, tmp_path):
 
 
 def test_phrases_past_the_limit_of_a_run_are_counted(page, words, monkeypatch):
-    monkeypatch.setattr("sst_annotate.page.queue.MAX_ITEMS", 4)
+    monkeypatch.setattr("sst_annotate.page.work.MAX_ITEMS", 4)
     assert page.start(words).site.links("")["postponed_phrases"] == 2
     assert len(page.answer_all("ann")) == 4
 

@@ -11,7 +11,7 @@ import pytest
 from browsing import bank_of
 from sst_annotate.jobs.page_store import FORMAT_VERSION, pending_votes, store_path
 from sst_annotate.page.judges import find_judge
-from sst_annotate.page.site import PageSettings
+from sst_annotate.page.settings import PageSettings
 from sst_toolkit import SstError, Treebank
 from sst_toolkit.votes.pseudonyms import Workers, private_folder
 

@@ -4,6 +4,7 @@ import { describe, element } from "./common.js";
 
 const DIGIT_KEYS = 9;
 const MOST_DRAWN_TICKS = 51;
+const PHONE_WIDTH = 640;
 
 const clamp = (value, lowest, highest) => Math.min(Math.max(value, lowest), highest);
 const keyHint = (index) => (index >= 0 && index < DIGIT_KEYS ? element("kbd", { ariaHidden: "true" }, index + 1) : "");
@@ -23,7 +24,8 @@ export function slider(scheme, colours, choose) {
   const captions = captioned.map((tick) =>
     place(element("div", { className: "caption" }, keyHint(shortcuts.indexOf(tick)), scheme.captions[tick]), tick),
   );
-  const rail = element("div", { className: "rail" }, track, ...ticks, ...captions, thumb);
+  const grip = element("div", { className: "grip" }, track, ...ticks, thumb);
+  const rail = element("div", { className: "rail" }, grip, ...captions);
   const node = element("div", { className: "slider", role: "slider", tabIndex: 0 }, rail);
   Object.assign(node, { ariaValueMin: 1, ariaValueMax: scheme.ticks });
   node.setAttribute("aria-labelledby", "question");
@@ -33,20 +35,32 @@ export function slider(scheme, colours, choose) {
 
   function tickUnder(event) {
     const box = rail.getBoundingClientRect();
-    const upright = track.offsetHeight > track.offsetWidth;
+    const upright = node.classList.contains("upright");
     const share = upright ? (box.bottom - event.clientY) / box.height : (event.clientX - box.left) / box.width;
     return 1 + Math.round(clamp(share, 0, 1) * (scheme.ticks - 1));
   }
 
-  node.addEventListener("pointerdown", (event) => {
+  // Only the strip along the track takes a drag. A swipe anywhere else scrolls, and makes no click.
+  grip.onpointerdown = (event) => {
     if (event.button) return;
-    const caption = captions.findIndex((candidate) => candidate.contains(event.target));
-    if (caption < 0) node.setPointerCapture(event.pointerId);
-    choose(caption < 0 ? tickUnder(event) : captioned[caption]);
-  });
-  node.addEventListener("pointermove", (event) => {
-    if (node.hasPointerCapture(event.pointerId)) choose(tickUnder(event));
-  });
+    grip.setPointerCapture(event.pointerId);
+    choose(tickUnder(event));
+  };
+  grip.onpointermove = (event) => grip.hasPointerCapture(event.pointerId) && choose(tickUnder(event));
+  captions.forEach((caption, index) => (caption.onclick = () => choose(captioned[index])));
+
+  // It stands upright on a phone, and wherever its captions would be cut off.
+  let fittedTo = 0;
+  function fit() {
+    if (!node.offsetWidth || fittedTo === innerWidth) return;
+    fittedTo = innerWidth;
+    node.classList.remove("upright");
+    const isCut = (caption) => caption.scrollWidth > caption.clientWidth || caption.scrollHeight > caption.clientHeight;
+    node.classList.toggle("upright", innerWidth <= PHONE_WIDTH || captions.some(isCut));
+    const tallest = Math.max(...captions.map((caption) => caption.offsetHeight));
+    node.style.setProperty("--caption-height", `${tallest}px`);
+  }
+  addEventListener("resize", fit);
 
   const middle = Math.ceil(scheme.ticks / 2);
   return {
@@ -54,6 +68,7 @@ export function slider(scheme, colours, choose) {
     shortcuts,
     step: (value, by) => clamp((value ?? middle) + by, 1, scheme.ticks),
     show(value) {
+      fit();
       place(thumb, value ?? middle).hidden = value === null;
       node.ariaValueNow = value ?? middle;
       node.ariaValueText = value === null ? "no answer yet" : describe(scheme, value);
@@ -77,7 +92,7 @@ export function categories(scheme, choose) {
         button.ariaChecked = index === value;
         button.tabIndex = index === (value ?? 0) ? 0 : -1;
       });
-      buttons[value]?.focus();
+      buttons[value]?.focus({ preventScroll: true });
     },
   };
 }

@@ -1,0 +1,48 @@
+"""Many judges' actions in one transaction, so that they share one wait for the disk."""
+
+import asyncio
+from collections.abc import Callable
+
+from sst_annotate.page.actions import Desk, State
+from sst_annotate.page.judges import Refusal
+
+Action = Callable[[], State]
+
+
+class GroupCommit:
+    """Runs the actions that arrived in one turn of the event loop, and answers none before all are on disk.
+
+    The slower the disk, the more requests gather during a commit, and the larger the next group is.
+    """
+
+    def __init__(self, desk: Desk) -> None:
+        self._desk = desk
+        self._waiting: list[tuple[Action, asyncio.Future[State | Exception]]] = []
+
+    async def run(self, action: Action) -> State:
+        loop = asyncio.get_running_loop()
+        if not self._waiting:
+            loop.call_soon(self._commit)
+        self._waiting.append((action, reply := loop.create_future()))
+        if isinstance(outcome := await reply, Exception):
+            raise outcome
+        return outcome
+
+    def _commit(self) -> None:
+        group, self._waiting = self._waiting, []
+        try:
+            with self._desk.transaction():
+                outcomes = [_attempt(action) for action, _ in group]
+        except Exception as error:
+            outcomes = [error] * len(group)
+        for (_, reply), outcome in zip(group, outcomes, strict=True):
+            if not reply.cancelled():
+                reply.set_result(outcome)
+
+
+def _attempt(action: Action) -> State | Exception:
+    """A refusal leaves nothing half done, so the rest of the group stands. Any other failure undoes them all."""
+    try:
+        return action()
+    except Refusal as refusal:
+        return refusal

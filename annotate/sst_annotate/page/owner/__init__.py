@@ -1,0 +1,1 @@
+"""The owner's page: progress, judges, studies and money."""

@@ -1,0 +1,1 @@
+"""The review screen, on which the owner corrects labels and trees."""

@@ -1,0 +1,47 @@
+"""What judges are shown: the scale, the instructions, and what comes before the work."""
+
+import json
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any, Self
+
+from xxhash import xxh3_64_hexdigest
+
+from sst_annotate.jobs.instructions import instructions
+from sst_annotate.page.settings import PageSettings, read_text
+from sst_toolkit.report.palette import class_styles
+from sst_toolkit.scheme import Scheme
+from sst_toolkit.trees.tokenization import detokenize
+
+
+@dataclass(frozen=True)
+class Task:
+    """`consent` and `practice` are for judges with a personal link. A study has its own."""
+
+    scheme: Scheme
+    unit: str
+    instructions: str
+    consent: str | None
+    practice: int
+
+    @classmethod
+    def of(cls, scheme: Scheme, unit: str, settings: PageSettings) -> Self:
+        own = settings.instructions and read_text(settings.instructions, "the instructions")
+        consent = read_text(settings.consent, "the terms of consent") if settings.consent else None
+        return cls(scheme, unit, own or "\n\n".join(instructions(scheme, unit)), consent, settings.practice)
+
+    @cached_property
+    def version(self) -> str:
+        """Changes with the scale, so that a tab which shows another one knows to reload."""
+        return xxh3_64_hexdigest(json.dumps(self.scheme.to_json()).encode())
+
+    def display(self, text: str) -> str:
+        return text if self.unit == "documents" else detokenize(text)
+
+    def to_json(self) -> dict[str, Any]:
+        return {
+            "instructions": self.instructions,
+            "scheme": self.scheme.to_json(),
+            "colours": [style.fill for style in class_styles(self.scheme)[:-1]],
+            "version": self.version,
+        }
