@@ -73,14 +73,23 @@ def _parameter(name: str, format_flag: str) -> inspect.Parameter:
 
 def parser_on_demand(path: Path | None) -> "Parser":
     """Most builds start from trees, and should not wait for a parser to load."""
+    return _ParserOnDemand(path)
 
-    @functools.cache
-    def load() -> "Parser":
+
+class _ParserOnDemand:
+    def __init__(self, path: Path | None) -> None:
+        self._path = path
+
+    @functools.cached_property
+    def _parser(self) -> "Parser":
         from sst_models.parser import load_parser
 
-        return load_parser(path)
+        return load_parser(self._path)
 
-    def parse(sentences: Sequence[Sequence[str]]) -> "Corpus":
-        return load()(sentences)
+    def __call__(self, sentences: Sequence[Sequence[str]]) -> "Corpus":
+        return self._parser(sentences)
 
-    return parse
+    def __getattr__(self, name: str) -> Any:
+        if name.startswith("_"):
+            raise AttributeError(name)
+        return getattr(self._parser, name)

@@ -5,8 +5,9 @@ from typing import TypedDict
 
 import numpy as np
 
-from sst_toolkit.building.parsing import Parser, split_document
+from sst_toolkit.building.parsing import Parser
 from sst_toolkit.building.reading import Reading
+from sst_toolkit.formats.splitting import split_document
 from sst_toolkit.treebank.schema import SPLITS
 from sst_toolkit.trees.corpus import UNLABELLED, Corpus
 from sst_toolkit.trees.ptb import format_trees
@@ -100,7 +101,7 @@ def _examples(reading: Reading, parser: Parser | None) -> list[Example]:
     examples = []
     for item in (kept[index] for index in sorted(chosen)):
         if sentences := split_document(item.document):
-            tokens, tree = sentences[0][1], item.document.trees
+            tokens, tree = sentences[0].tokens, item.document.trees
             if tree is None and parser and len(tokens) <= _EXAMPLE_TOKENS:
                 tree = parser([tokens])
             examples.append(example(item.document.text, item.top_label, tokens, tree))

@@ -29,17 +29,19 @@ class SpanParser:
 
     Attributes:
         fingerprint: A hash of its weights.
+        name: What a treebank's card calls it.
         language: The language that it was trained on, if that is known.
     """
 
-    def __init__(self, saved: SavedModel, *, language: str | None = None, threads: int | None = None) -> None:
+    def __init__(self, saved: SavedModel, *, is_shipped: bool = False, threads: int | None = None) -> None:
         self._features = FeatureIndex(saved.vocabulary)
         self._scorer = SpanScorer(saved.weights, layers=saved.settings["layers"])
         self._threads = threads
         self.fingerprint = xxh3_64(
             b"".join(saved.weights[name].tobytes() for name in sorted(saved.weights))
         ).hexdigest()
-        self.language = language
+        self.name = "built-in" if is_shipped else self.fingerprint
+        self.language = "en" if is_shipped else None
 
     def __call__(self, sentences: Sequence[Sequence[str]]) -> Corpus:
         # Sentences such as "Love it !" come again and again, and are parsed once.
@@ -100,7 +102,7 @@ def load_parser(path: str | Path | None = None, *, threads: int | None = None) -
     if saved.kind != "parser":
         hint = "Give a folder from `sst train parser`."
         raise SstError(f"this model is not a parser: its kind is {saved.kind}", path=folder, hint=hint)
-    return SpanParser(saved, language="en" if path is None else None, threads=threads)
+    return SpanParser(saved, is_shipped=path is None, threads=threads)
 
 
 def compare_brackets(gold: Corpus, parsed: Corpus) -> dict[str, Any]:

@@ -1,6 +1,6 @@
 """What every set of token rules gives."""
 
-from typing import NamedTuple
+from typing import NamedTuple, Self
 
 
 class Sentence(NamedTuple):
@@ -10,7 +10,7 @@ class Sentence(NamedTuple):
         text: The sentence as it was written, markup included.
         start: Where it starts.
         tokens: Its tokens. One may be spelled otherwise than the characters it stands for: `&` for `&amp;`.
-        token_start: Where each token starts.
+        token_start: Where each token starts. It is empty if the tokens were given, and are not those of the text.
         token_end: One past each token's last character.
     """
 
@@ -19,3 +19,16 @@ class Sentence(NamedTuple):
     tokens: list[str]
     token_start: list[int]
     token_end: list[int]
+
+    @classmethod
+    def aligned(cls, text: str, start: int, tokens: list[str]) -> Self:
+        """A sentence whose tokens were given, with their offsets if the text is these tokens and space alone."""
+        starts, ends, position = [], [], 0
+        for token in tokens:
+            found = text.find(token, position)
+            if found < 0 or text[position:found].strip():
+                return cls(text, start, tokens, [], [])
+            position = found + len(token)
+            starts.append(start + found)
+            ends.append(start + position)
+        return cls(text, start, tokens, starts, ends)
