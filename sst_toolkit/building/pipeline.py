@@ -4,6 +4,7 @@ import math
 from collections.abc import Callable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -11,12 +12,13 @@ from sst_toolkit.building import carry_over
 from sst_toolkit.building.history.identities import StoredTexts, identify_documents
 from sst_toolkit.building.history.placement import Placement
 from sst_toolkit.building.history.removals import Removal, Removals
-from sst_toolkit.building.parsing import Parser, parse_sources
+from sst_toolkit.building.parsing import Parsed, Parser, language_warnings, parse_sources
 from sst_toolkit.building.reading import Reading, read_sources
 from sst_toolkit.building.sharding import Assembly
 from sst_toolkit.building.splits import Dealing
 from sst_toolkit.building.summary import ReadingSummary, summarize
 from sst_toolkit.errors import SstError
+from sst_toolkit.executors import check_executor, finished_shards
 from sst_toolkit.io.files import StrPath
 from sst_toolkit.progress import Notes, Progress, silent
 from sst_toolkit.scheme import SST, Scheme
@@ -26,6 +28,7 @@ from sst_toolkit.treebank.reader import Treebank
 from sst_toolkit.treebank.records import Records
 from sst_toolkit.treebank.vote_record import VoteRecord
 from sst_toolkit.treebank.writer import ShardWriter, check_destination, rewriting
+from sst_toolkit.trees.tokenization import language_code
 from sst_toolkit.votes.aggregation import Aggregation, Aggregator
 
 Paths = StrPath | Sequence[StrPath]
@@ -50,6 +53,8 @@ def build_treebank(
     seed: int | None = None,
     smoothing: float | None = None,
     parser: Parser | None = None,
+    reparse: bool = False,
+    executor: str = "local",
     aggregator: Aggregator | None = None,
     on_read: Callable[[ReadingSummary], None] | None = None,
     progress: Progress = silent,
@@ -62,28 +67,40 @@ def build_treebank(
 
     Args:
         parser: Needed for text; `sst_models.load_parser()` gives the built-in one.
+        reparse: Split and parse stored texts anew. Votes on the phrases that this loses are kept, but label nothing.
         aggregator: Needed to rebuild a treebank whose method is not the default; `sst_annotate.estimate` is one.
         on_read: Told what was read, before the texts are parsed and anything is written.
         reading_options: `text_column`, `label_column`, `encoding` and the other fields of `ReadingOptions`.
     """
     folder = Path(output)
     check_destination(folder)
+    check_executor(executor)
     old = _existing(folder)
     dealing = Dealing.of(old.card.settings if old else {}, split, folds, seed)
     if not 0 <= (smoothing or 0) < math.inf:
         raise SstError("--smoothing must be 0 or more", hint="Correct the option.")
 
     reading = _read(sources, old, votes, scheme, reading_options, progress)
+    reading.warnings += language_warnings(reading, parser)
     summary = summarize(reading, parser if on_read else None)
     if on_read:
         on_read(summary)
-    with rewriting(folder) as writer:
+    with finished_shards(folder, "parsed texts") as finished, rewriting(folder) as writer:
         # Another command may have changed it while the sources were read.
         old = _existing(folder)
         # What depends on the treebank that was there before stays out of the card, as the notes on votes do.
         losses = Notes()
-        placement = _place(reading, old, dealing, parser, losses, progress)
-        card = _new_card(reading, old, dealing, smoothing, scheme_given=scheme is not None)
+        parse = partial(
+            parse_sources,
+            reading,
+            parser,
+            progress,
+            stored=None if reparse else old,
+            executor=executor,
+            finished=finished,
+        )
+        placement = _place(reading, old, dealing, parse, losses)
+        card = _new_card(reading, placement.parsed, old, dealing, smoothing, scheme_given=scheme is not None)
         card = replace(card, last_numbers=placement.give_ids(old.card.last_numbers if old else {}))
         reading.notes.extend(losses)
         card = _write(writer, folder, old, card, reading, placement, aggregator, progress)
@@ -105,6 +122,7 @@ def preview_treebank(
     reading = _read(sources, old, votes, scheme, reading_options, progress)
     if old:
         _recognise_documents(reading, StoredTexts(old), reading.notes)
+    reading.warnings += language_warnings(reading, parser)
     return summarize(reading, parser)
 
 
@@ -141,12 +159,13 @@ def _recognise_documents(reading: Reading, stored: StoredTexts, losses: Notes) -
 
 
 def _place(
-    reading: Reading, old: Treebank | None, dealing: Dealing, parser: Parser | None, losses: Notes, progress: Progress
+    reading: Reading, old: Treebank | None, dealing: Dealing, parse: Callable[[], Parsed], losses: Notes
 ) -> Placement:
     """Parse the texts, and give each tree its split and fold. Stored ones move only if the options changed."""
     stored = StoredTexts(old) if old else None
     removed = _recognise_documents(reading, stored, losses) if stored else {}
-    placement = Placement(parse_sources(reading, parser, progress), stored, reading.notes)
+    placement = Placement(parse(), stored, reading.notes)
+    losses.extend(placement.parsed.notes)
     placement.leave_out_removed(removed, losses)
     before = Dealing.of(old.card.settings) if old else None
     placement.deal(
@@ -162,7 +181,13 @@ def _place(
 
 
 def _new_card(
-    reading: Reading, old: Treebank | None, dealing: Dealing, smoothing: float | None, *, scheme_given: bool
+    reading: Reading,
+    parsed: Parsed,
+    old: Treebank | None,
+    dealing: Dealing,
+    smoothing: float | None,
+    *,
+    scheme_given: bool,
 ) -> Card:
     settings = dealing.settings | carry_over.lasting_settings(reading)
     if scheme_given or (old and old.card.settings.get(carry_over.SCHEME_GIVEN)):
@@ -175,7 +200,9 @@ def _new_card(
         sources=reading.fingerprints(),
         settings=settings,
         notes=dict(reading.notes.counts),
-        language=reading.options.language or "en",
+        language=language_code(reading.options.language),
+        token_rules=parsed.token_rules,
+        parser=parsed.parser,
     )
 
 

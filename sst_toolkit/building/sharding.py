@@ -29,7 +29,10 @@ def tree_batches(placement: Placement, split: int) -> Iterator[tuple[dict[str, p
             "document_id": placement.document_ids,
             "fold": to_arrow(placement.fold),
         }
-        yield {name: column.take(to_arrow(rows)) for name, column in columns.items()}, trees
+        yield (
+            {name: column.take(to_arrow(rows)) for name, column in columns.items()} | forest.offset_columns(rows),
+            trees,
+        )
 
 
 def document_batches(placement: Placement, split: int) -> Iterator[dict[str, pa.Array]]:

@@ -5,7 +5,7 @@ from typing import Annotated, Any
 
 import typer
 
-from sst_cli.console import JsonFlag, out, progress_bar, report, say, show_notes, table
+from sst_cli.console import ExecutorOption, JsonFlag, out, progress_bar, report, say, show_notes, table
 from sst_cli.reading_options import parser_on_demand, with_reading_options
 from sst_cli.reading_summary import announcer
 from sst_toolkit.errors import SstError
@@ -30,6 +30,10 @@ def build(
         float | None, typer.Option(help="Add this to each count of a text's distribution.", show_default="0")
     ] = None,
     parser: Annotated[Path | None, typer.Option(help="A trained parser, in place of the built-in one.")] = None,
+    reparse: Annotated[
+        bool, typer.Option("--reparse", help="Split and parse anew the texts that the treebank already has.")
+    ] = False,
+    executor: ExecutorOption = "local",
     dry_run: Annotated[bool, typer.Option("--dry-run", help="Say what was read, and write nothing.")] = False,
     as_json: JsonFlag = False,
     *,
@@ -56,6 +60,8 @@ def build(
             folds=folds,
             seed=seed,
             smoothing=smoothing,
+            reparse=reparse,
+            executor=executor,
             aggregator=estimate,
             on_read=announcer(as_json),
             progress=progress,

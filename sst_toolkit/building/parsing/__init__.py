@@ -2,6 +2,6 @@
 
 from sst_toolkit.building.parsing.language_check import language_warnings
 from sst_toolkit.building.parsing.shards import Parser
-from sst_toolkit.building.parsing.stage import Parsed, Text, parse_sources, stored_token_rules
+from sst_toolkit.building.parsing.stage import Parsed, Text, parse_sources
 
-__all__ = ["Parsed", "Parser", "Text", "language_warnings", "parse_sources", "stored_token_rules"]
+__all__ = ["Parsed", "Parser", "Text", "language_warnings", "parse_sources"]

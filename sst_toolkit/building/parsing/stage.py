@@ -16,8 +16,7 @@ from sst_toolkit.building.reading import Reading
 from sst_toolkit.executors import FinishedShards
 from sst_toolkit.formats.records import Document, TextVotes
 from sst_toolkit.formats.splitting import split_document
-from sst_toolkit.progress import Progress, silent
-from sst_toolkit.treebank.card import Card
+from sst_toolkit.progress import Notes, Progress, silent
 from sst_toolkit.treebank.reader import Treebank
 from sst_toolkit.trees.chains import right_branching
 from sst_toolkit.trees.corpus import UNLABELLED, Corpus
@@ -47,6 +46,7 @@ class Parsed:
     Attributes:
         token_rules: For the card, the names of the rules that made the texts' tokens.
         parser: And the name of the parser that made their trees.
+        notes: Those that depend on the stored treebank, and so stay out of the card.
     """
 
     forest: Forest
@@ -54,6 +54,7 @@ class Parsed:
     votes: TextVotes
     token_rules: list[str]
     parser: str | None
+    notes: Notes
 
 
 def parse_sources(
@@ -86,14 +87,9 @@ def parse_sources(
     parts += stage.run(stored)
     if not parts:
         raise reading.nothing_to_build()
-    return Parsed(Forest.concat(parts), stage.texts, dict(stage.votes), stage.token_rules, stage.parser_name)
-
-
-def stored_token_rules(card: Card) -> list[str]:
-    """Format version 1 did not name its rules."""
-    if card.token_rules or "documents" not in card.rows or card.parser:
-        return list(card.token_rules)
-    return ["spaces" if card.settings.get("tokenized") else "english-1"]
+    return Parsed(
+        Forest.concat(parts), stage.texts, dict(stage.votes), stage.token_rules, stage.parser_name, stage.notes
+    )
 
 
 @dataclass
@@ -109,6 +105,7 @@ class _TextStage:
     votes: TextVotes = field(default_factory=lambda: defaultdict(list))
     token_rules: list[str] = field(default_factory=list)
     parser_name: str | None = None
+    notes: Notes = field(default_factory=Notes)
 
     def run(self, stored: Treebank | None) -> list[Forest]:
         items, options = self.reading.documents, self.reading.options
@@ -132,14 +129,14 @@ class _TextStage:
             return []
         for number in np.unique(np.concatenate([part.document for part in parts])).tolist():
             del pending[number]
-        self.token_rules = stored_token_rules(stored.card)
+        self.token_rules = list(stored.card.token_rules)
         before, now = stored.card.parser, _name(self.parser)
         if now and _is_other_parser(before, now):
             self.parser_name = now
             return [self._parse_again(part, stored) for part in parts]
         if now not in (None, before or BUILT_IN_PARSER):
             count = sum(len(part.trees) for part in parts)
-            self.reading.notes.add("stored trees kept, which another parser may have made (see --reparse)", count)
+            self.notes.add("stored trees kept, which another parser may have made (see --reparse)", count)
         self.parser_name = before or now
         return parts
 

@@ -4,10 +4,20 @@ from sst_toolkit.trees.tokenization.detokenizer import detokenize
 from sst_toolkit.trees.tokenization.sentences import Sentence
 from sst_toolkit.trees.tokenization.tokenizer import (
     Tokenizer,
+    language_code,
     phrase_spellings,
     split_sentences,
     split_tokens,
     tokenize,
 )
 
-__all__ = ["Sentence", "Tokenizer", "detokenize", "phrase_spellings", "split_sentences", "split_tokens", "tokenize"]
+__all__ = [
+    "Sentence",
+    "Tokenizer",
+    "detokenize",
+    "language_code",
+    "phrase_spellings",
+    "split_sentences",
+    "split_tokens",
+    "tokenize",
+]

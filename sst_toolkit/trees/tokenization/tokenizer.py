@@ -34,7 +34,7 @@ class Tokenizer:
     tokenized: bool
 
     def __init__(self, language: str | None = None, tokenized: bool = False) -> None:
-        object.__setattr__(self, "language", _language_code(language or ENGLISH))
+        object.__setattr__(self, "language", language_code(language))
         object.__setattr__(self, "tokenized", tokenized)
         if not (tokenized or self.is_english):
             load_icu()
@@ -58,8 +58,9 @@ class Tokenizer:
         return split_english(plain) if self.is_english else split_by_icu(plain, self.language)
 
 
-def _language_code(typed: str) -> str:
-    code = _LANGUAGE_CODE.fullmatch(typed.strip().lower().replace("_", "-"))
+def language_code(typed: str | None) -> str:
+    """A code as the card spells it: `pt_br` is `pt-BR`, and none is English."""
+    code = _LANGUAGE_CODE.fullmatch((typed or ENGLISH).strip().lower().replace("_", "-"))
     if not code or code[1] in _MISTAKEN_CODES:
         meant = _MISTAKEN_CODES[code[1]] if code else "en, de, zh, ja or pt-BR"
         raise SstError(f"{excerpt(typed)} is not a language code", hint=f"Give --language a code such as {meant}.")
