@@ -1,15 +1,18 @@
 """A document's sentences and tokens, within the limits. Building and predicting both split text here."""
 
 from collections.abc import Sequence
+from typing import TYPE_CHECKING
 
 from sst_toolkit.errors import SstError
-from sst_toolkit.formats.records import Document
 from sst_toolkit.io.files import StrPath
 from sst_toolkit.limits import MAX_TOKEN_CHARS, MAX_TREE_TOKENS
 from sst_toolkit.trees.tokenization import Sentence, Tokenizer
 
+if TYPE_CHECKING:
+    from sst_toolkit.formats.records import Document
 
-def split_document(document: Document, language: str | None = None) -> list[Sentence]:
+
+def split_document(document: "Document", language: str | None = None) -> list[Sentence]:
     """Split under the options of the document's source, and by the rules of `language` if those name none.
 
     Tokens that came with the document are kept. They have no offsets unless the text holds them, in order.

@@ -20,6 +20,7 @@ from sst_toolkit.progress import Notes, Progress, silent
 from sst_toolkit.treebank.reader import Treebank
 from sst_toolkit.trees.chains import right_branching
 from sst_toolkit.trees.corpus import UNLABELLED, Corpus
+from sst_toolkit.trees.labelled_spans import with_span_labels
 from sst_toolkit.trees.phrases import text_keys
 from sst_toolkit.trees.tokenization import Tokenizer
 
@@ -123,8 +124,7 @@ class _TextStage:
 
     def _recall(self, stored: Treebank, pending: dict[int, Document]) -> list[Forest]:
         """Take the texts that are stored out of `pending`."""
-        raw = {number: document.text for number, document in pending.items() if document.tokens is None}
-        parts = list(stored_trees(stored, raw))
+        parts = list(stored_trees(stored, pending))
         if not parts:
             return []
         for number in np.unique(np.concatenate([part.document for part in parts])).tolist():
@@ -186,7 +186,8 @@ class _TextStage:
         if not forest or not self.texts:
             return None
         forest = forest.take(np.flatnonzero(kept_as[forest.document] >= 0))
-        text_of, trees = kept_as[forest.document], forest.trees
+        text_of = kept_as[forest.document]
+        trees = self._with_span_labels(forest.trees, text_of)
         # A text of one sentence is that sentence's root phrase, so its label is the root's too.
         text_label = np.array([text.label for text in self.texts])[text_of]
         takes_label = (np.bincount(text_of)[text_of] == 1) & (text_label != UNLABELLED)
@@ -194,6 +195,19 @@ class _TextStage:
         labels[trees.roots[takes_label]] = text_label[takes_label]
         splits = np.array([text.document.split for text in self.texts], np.int16)[text_of]
         return replace(forest, trees=trees.with_labels(labels), split=splits, document=text_of)
+
+    def _with_span_labels(self, trees: Corpus, text_of: np.ndarray) -> Corpus:
+        """Make a node of each phrase that came with a label."""
+        start, end, label = trees.node_start.copy(), trees.node_end.copy(), trees.node_label.copy()
+        for row, document in enumerate(self.texts[index].document for index in text_of.tolist()):
+            if document.span_labels:
+                tree, left_out = with_span_labels(trees[row], document.span_labels)
+                self.reading.notes.add(
+                    "labelled phrases that cross an earlier one skipped", left_out, where=document.place
+                )
+                nodes = slice(*trees.node_offsets[row : row + 2])
+                start[nodes], end[nodes], label[nodes] = tree.node_start, tree.node_end, tree.node_label
+        return replace(trees, node_start=start, node_end=end, node_label=label)
 
 
 def _name(parser: Parser | None) -> str | None:

@@ -10,6 +10,7 @@ import pyarrow as pa
 
 from sst_toolkit import arrays
 from sst_toolkit.building.parsed_trees import NO_OFFSET, Forest
+from sst_toolkit.formats.records import Document
 from sst_toolkit.treebank.reader import Treebank
 from sst_toolkit.treebank.schema import shard_corpus
 from sst_toolkit.trees.corpus import UNLABELLED
@@ -17,20 +18,27 @@ from sst_toolkit.trees.corpus import UNLABELLED
 _COLUMNS = ["document_id", "text", "ptb", "tokens", "token_start", "token_end"]
 
 
-def stored_trees(bank: Treebank, texts: Mapping[int, str]) -> Iterator[Forest]:
-    """Yield the unlabelled trees of those texts that the treebank has. `Forest.document` holds their keys."""
-    wanted, first_id = set(texts.values()), {}
+def stored_trees(bank: Treebank, documents: Mapping[int, Document]) -> Iterator[Forest]:
+    """Yield the unlabelled trees of those documents that the treebank has. `Forest.document` holds their keys."""
+    wanted = {document.text for document in documents.values()}
+    first_id: dict[str, str] = {}
     for shard in bank.shards("documents", columns=["id", "text"]):
         for id, text in zip(shard["id"].to_pylist(), shard["text"].to_pylist(), strict=True):
             if text in wanted:
                 first_id.setdefault(text, id)
     takers: dict[str, list[int]] = {}
-    for number, text in texts.items():
-        if text in first_id:
-            takers.setdefault(first_id[text], []).append(number)
+    for number, document in documents.items():
+        if document.text in first_id:
+            takers.setdefault(first_id[document.text], []).append(number)
     for shard in bank.shards("sentences", columns=_COLUMNS) if takers else ():
         ids = shard["document_id"].to_pylist()
-        if pairs := [(row, number) for row, id in enumerate(ids) for number in takers.get(id, ())]:
+        pairs = [
+            (row, number)
+            for row, id in enumerate(ids)
+            for number in takers.get(id, ())
+            if documents[number].tokens is None or documents[number].tokens == shard["tokens"][row].as_py()
+        ]
+        if pairs:
             rows, numbers = np.array(pairs).T
             yield _forest(shard.take(arrays.to_arrow(rows)), numbers, bank)
 
