@@ -67,3 +67,11 @@ def sst_bank(corpora, tmp_path_factory):
     from sst_toolkit import build_treebank
 
     return build_treebank(corpora / "sst/trees", tmp_path_factory.mktemp("sst") / "bank").path
+
+
+@pytest.fixture(scope="session")
+def browser():
+    from browsing import chromium
+
+    with chromium() as browser:
+        yield browser

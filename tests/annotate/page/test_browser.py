@@ -3,18 +3,12 @@ import csv
 import pytest
 from playwright.sync_api import expect
 
-from browsing import DESKTOP, HOSTILE, PHONE, bank_of, checked_page, chromium
+from browsing import DESKTOP, HOSTILE, PHONE, bank_of, checked_page
 from builders import right_branching
 from sst_toolkit import Treebank, build_treebank
 
 pytestmark = pytest.mark.browser
 expect.set_options(timeout=60_000)
-
-
-@pytest.fixture(scope="module")
-def browser():
-    with chromium() as browser:
-        yield browser
 
 
 def begin(tab, link):

@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 from playwright.sync_api import expect
 
-from browsing import HOSTILE, bank_of, checked_page, chromium
+from browsing import HOSTILE, bank_of, checked_page
 from builders import right_branching
 from sst_annotate import quality_report
 from sst_toolkit import SstError, Treebank, build_treebank, write_report
@@ -15,12 +15,6 @@ from sst_toolkit.io.delimited import csv_bytes
 from sst_toolkit.report import sampling
 
 expect.set_options(timeout=60_000)
-
-
-@pytest.fixture(scope="module")
-def browser():
-    with chromium() as browser:
-        yield browser
 
 
 def data_of(path):
