@@ -17,6 +17,7 @@ from sst_toolkit.scheme import Scheme
 FORMATS = {
     "sst-release": "sst_release",
     "corenlp-output": "corenlp_output",
+    "conllu": "conllu",
     "trees": "bracketed",
     "fasttext": "fasttext",
     "table": "table",
