@@ -1,5 +1,6 @@
-"""The one exception that the toolkit raises for bad input."""
+"""The exception that the toolkit raises for bad input, and its kinds that Python has names for too."""
 
+import errno
 from os import PathLike
 
 _EXCERPT_LENGTH = 60
@@ -26,6 +27,23 @@ class SstError(Exception):
         where = place(self.path, self.line)
         message = f"{where}: {self.cause}" if where else self.cause
         return f"{message}\n{self.hint}" if self.hint else message
+
+
+class MissingFileError(SstError, FileNotFoundError):
+    def __init__(self, cause: str, *, path: str | PathLike[str] | None = None, hint: str | None = None) -> None:
+        super().__init__(cause, path=path, hint=hint)
+        self.errno, self.filename = errno.ENOENT, path
+
+    def __reduce__(self) -> tuple:
+        return type(self), (self.cause,), vars(self)
+
+
+class MissingLibraryError(SstError, ImportError):
+    pass
+
+
+class WrongTypeError(SstError, TypeError):
+    pass
 
 
 def place(path: str | PathLike[str] | None, line: int | None = None) -> str:

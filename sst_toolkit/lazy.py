@@ -2,6 +2,8 @@
 
 import importlib
 from collections.abc import Callable, Mapping, Sequence
+from functools import cache
+from types import FunctionType
 from typing import Any
 
 
@@ -12,6 +14,17 @@ def lazy_attributes(package: str, names_by_module: Mapping[str, Sequence[str]]) 
     def attribute(name: str) -> Any:
         if name not in modules:
             raise AttributeError(f"module {package!r} has no attribute {name!r}")
-        return getattr(importlib.import_module(f"{package}.{modules[name]}"), name)
+        value = getattr(importlib.import_module(f"{package}.{modules[name]}"), name)
+        return _published(value, package) if isinstance(value, FunctionType) and "." not in package else value
 
     return attribute
+
+
+@cache
+def _published(function: FunctionType, package: str) -> Callable:
+    from sst_toolkit.public import with_own_errors
+
+    published = with_own_errors(function)
+    # This is where pickle must look for it.
+    published.__module__ = package
+    return published

@@ -13,6 +13,7 @@ import pyarrow.parquet as pq
 from sst_toolkit.arrays import Keys
 from sst_toolkit.errors import SstError
 from sst_toolkit.io.files import StrPath
+from sst_toolkit.public import with_own_errors
 from sst_toolkit.scheme import Scheme
 from sst_toolkit.treebank.card import Card, Shard, read_card
 from sst_toolkit.treebank.migration import upgrade
@@ -37,6 +38,7 @@ class Treebank:
     card: Card
 
     @classmethod
+    @with_own_errors
     def open(cls, path: "StrPath | Treebank") -> Self:
         folder = path.path if isinstance(path, Treebank) else Path(path)
         return cls(folder, read_card(folder))

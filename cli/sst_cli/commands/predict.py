@@ -104,7 +104,9 @@ def _check_choices(
         raise SstError("both a file and --text were given", hint="Give one of them, and put quotes around the text.")
     if file is None and text is None and sys.stdin.isatty():
         raise SstError("there is nothing to label", hint='Give a file, or --text "…", or pipe text in.')
-    if text is not None and not text.strip():
+    from sst_toolkit.trees.tokenization import tokenize
+
+    if text is not None and not tokenize(text):
         raise SstError("there are no words in --text", hint='Give some, as in --text "Not a bad film."')
 
 
@@ -114,8 +116,6 @@ def _say_what_is_read(run: "PredictionRun") -> None:
         if source.format not in ("text", "trees") and not source.is_stream:
             roles = "".join(f"; {role}: {column}" for role, column in source.roles.items())
             warn(f"Reading {source.path} as {source.format}{roles}", style="dim")
-        for warning in source.warnings:
-            warn(f"Warning: {warning}")
 
 
 def _print(chunks: Iterable[bytes]) -> None:

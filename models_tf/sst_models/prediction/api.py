@@ -11,7 +11,7 @@ from sst_models.prediction.models import Portable, open_parser
 from sst_models.prediction.predictor import Predictor
 from sst_models.prediction.run import PredictionRun
 from sst_models.prediction.texts import Texts, batch_strings, split_text
-from sst_toolkit.errors import SstError
+from sst_toolkit.errors import MissingFileError, SstError, WrongTypeError
 from sst_toolkit.executors import check_executor
 from sst_toolkit.io.files import StrPath
 from sst_toolkit.progress import Notes, Progress, silent
@@ -94,17 +94,20 @@ def _check_input(source: object, text: object, texts: object) -> None:
     if sum(given is not None for given in (source, text, texts)) != 1:
         raise SstError("predict takes either a file, a text or many texts", hint=_CALLS)
     if not isinstance(source, str | os.PathLike | None):
-        raise SstError(f"the first argument is a path, not a value of the type {type(source).__name__}", hint=_CALLS)
+        raise WrongTypeError(
+            f"the first argument is a path, not a value of the type {type(source).__name__}", hint=_CALLS
+        )
     if not isinstance(text, str | None):
-        raise SstError(f"`text` is one string, not a value of the type {type(text).__name__}", hint=_CALLS)
+        raise WrongTypeError(f"`text` is one string, not a value of the type {type(text).__name__}", hint=_CALLS)
     # These can be iterated, but give characters, keys or the names of columns.
     is_misleading = isinstance(texts, str | bytes | Mapping) or hasattr(type(texts), "columns")
     if texts is not None and (is_misleading or not isinstance(texts, Iterable)):
         hint = 'Give a list of strings or one column, as in texts=table["review"]. For one string, use text=.'
-        raise SstError(f"`texts` cannot be a value of the type {type(texts).__name__}", hint=hint)
+        raise WrongTypeError(f"`texts` cannot be a value of the type {type(texts).__name__}", hint=hint)
     # `Path.exists` fails on a long text.
     if isinstance(source, str | os.PathLike) and str(source) != "-" and not os.path.exists(source):  # noqa: PTH110
-        raise SstError("there is no such file", path=source, hint='Check the path. To label a text, use --text "…".')
+        hint = 'Check the path. To label a text, use --text "…", or text="…" in Python.'
+        raise MissingFileError("there is no such file", path=source, hint=hint)
 
 
 def _read(

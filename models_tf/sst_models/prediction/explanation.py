@@ -20,8 +20,11 @@ Phrase = TypedDict("Phrase", {"text": str, "start": int, "end": int, "class": st
 _MAX_PHRASES = 3
 # The share of its parent's support that a child needs to stand for it. A short phrase reads better whole.
 _SHORT_TOKENS, _SHARE_IN_SHORT, _SHARE_IN_LONG = 4, 0.9, 0.3
-# Beside the strongest phrase, weaker ones than this drove nothing.
-_SHARE_OF_STRONGEST = 0.4
+# A negator of a word or two, beside what leans the other way by this much, is shown with it: "not impressed".
+_NEGATOR_TOKENS, _NEGATED_TOKENS, _OPPOSED = 2, 6, -0.15
+# A phrase drove nothing if it is weaker than this, or than this share of the strongest.
+_LEAST_SUPPORT, _SHARE_OF_STRONGEST = 0.05, 0.4
+_PUNCTUATION = frozenset(".,;:")
 _MAX_GAP = 40
 
 
@@ -53,7 +56,7 @@ def explain(
     explanations = []
     for text, nodes in zip(texts, found, strict=True):
         nodes = sorted(nodes, key=lambda node: -support[node])[:_MAX_PHRASES]
-        strong = [node for node in nodes if support[node] >= _SHARE_OF_STRONGEST * support[nodes[0]]]
+        strong = [n for n in nodes if support[n] >= max(_LEAST_SUPPORT, _SHARE_OF_STRONGEST * support[nodes[0]])]
         explanations.append([describe(node, text) for node in strong])
     return explanations
 
@@ -83,12 +86,22 @@ def _carriers(trees: Corpus, tree_text: np.ndarray, support: list[float]) -> Ite
     """The nodes at which the search stops, each with its text, from left to right."""
     left, right = (side.tolist() for side in trees.children())
     length = trees.node_length.tolist()
+    is_punctuation = trees.node_length == 1
+    is_punctuation[is_punctuation] = [token in _PUNCTUATION for token in trees.tokens.to_pylist()]
+
+    def stands_for(parent: int, child: int, sibling: int) -> bool:
+        negates = length[child] <= _NEGATOR_TOKENS and length[sibling] <= _NEGATED_TOKENS
+        if is_punctuation[child] or (negates and support[sibling] <= _OPPOSED):
+            return False
+        is_short = length[parent] <= _SHORT_TOKENS and not is_punctuation[sibling]
+        return support[child] >= support[parent] * (_SHARE_IN_SHORT if is_short else _SHARE_IN_LONG)
+
     for text, root in zip(tree_text.tolist(), trees.roots.tolist(), strict=True):
-        pending = [root] if support[root] > 0 else []
+        pending = [root] if support[root] >= 0 else []
         while pending:
             node = pending.pop()
-            needed = support[node] * (_SHARE_IN_SHORT if length[node] <= _SHORT_TOKENS else _SHARE_IN_LONG)
-            children = [child for child in (right[node], left[node]) if child >= 0 and support[child] >= needed]
+            sides = [(right[node], left[node]), (left[node], right[node])] if length[node] > 1 else []
+            children = [child for child, sibling in sides if stands_for(node, child, sibling)]
             pending += children
             if not children:
                 yield text, node

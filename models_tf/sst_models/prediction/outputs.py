@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import IO, Any
 
 import pyarrow as pa
+import pyarrow.compute as pc
 
 from sst_models.prediction.records import Predictions
 from sst_toolkit import arrays
@@ -116,7 +117,7 @@ def _row_groups(pieces: Iterable[pa.Table]) -> Iterator[pa.Table]:
             raise _mixed_columns()
         waiting.append(piece)
         # Not `nbytes`, which depends on how a piece has travelled. A text's trees take about four times its bytes.
-        size += 5 * sum(chunk.total_values_length for chunk in piece["text"].chunks) + 100 * len(piece)
+        size += 5 * (pc.sum(pc.binary_length(piece["text"])).as_py() or 0) + 100 * len(piece)
         if size >= _ROW_GROUP_BYTES:
             yield pa.concat_tables(waiting).combine_chunks()
             waiting, size = [], 0
