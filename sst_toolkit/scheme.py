@@ -104,6 +104,11 @@ class Scheme:
         return self.is_slider or self.ordered
 
     @property
+    def has_numbered_classes(self) -> bool:
+        """Whether a number in a cell is the name of a class, rather than its position."""
+        return any(whole_number(name) is not None for name in self.classes)
+
+    @property
     def polarity(self) -> tuple[int, ...] | None:
         """-1, 0 or 1 for each class. None for categories with no order, unless named negative, neutral and positive."""
         keys = [name_key(name) for name in self.classes]
@@ -126,7 +131,7 @@ class Scheme:
         if name_key(text) in keys:
             return keys.index(name_key(text))
         number, numbers = whole_number(text), [whole_number(name) for name in self.classes]
-        if all(named is None for named in numbers):
+        if not self.has_numbered_classes:
             numbers = list(range(len(self.classes)))
         return numbers.index(number) if number is not None and number in numbers else None
 

@@ -1,6 +1,5 @@
 """Showing what was read from the sources, before anything is stored."""
 
-import textwrap
 from collections import defaultdict
 from collections.abc import Callable, Sequence
 from os.path import commonpath
@@ -13,6 +12,7 @@ if TYPE_CHECKING:
     from sst_toolkit.building.summary import ReadingSummary, SourceSummary
 
 _MAX_SOURCE_LINES = 12
+_POLARITIES: dict[int | None, str] = {-1: "negative", 0: "neutral", 1: "positive"}
 _EXAMPLE_CHARS = 200
 
 
@@ -24,11 +24,11 @@ def announcer(as_json: bool) -> Callable[["ReadingSummary"], None]:
 def show_summary(summary: "ReadingSummary") -> None:
     for line in _source_lines(summary["sources"]):
         say(line)
-    width = 3 if any(entry["votes"] for entry in summary["classes"]) else 2
-    rows = [[entry["name"], entry["count"], entry["votes"]][:width] for entry in summary["classes"]]
-    if summary["unlabelled"]:
-        rows.append(["(no label)", summary["unlabelled"], None][:width])
-    out.print(table(None, ["class", "texts", "votes"][:width], rows))
+    for path in summary["vote_files"][:_MAX_SOURCE_LINES]:
+        say(f"Read {path} as votes")
+    if len(summary["vote_files"]) > _MAX_SOURCE_LINES:
+        say(f"Read {len(summary['vote_files']) - _MAX_SOURCE_LINES:,} more files as votes")
+    _show_classes(summary)
     for example in summary["examples"]:
         say(_short(f"{example['label'] or '(no label)'}: {example['text']}"))
         say("  " + _short(example["tree"] or " ".join(example["tokens"])), style="dim")
@@ -41,8 +41,21 @@ def show_warnings(summary: "ReadingSummary") -> None:
         warn(f"Warning: {warning}")
 
 
+def _show_classes(summary: "ReadingSummary") -> None:
+    classes = summary["classes"]
+    columns: dict[str, list[object]] = {
+        "class": [*(entry["name"] for entry in classes), "(no label)"],
+        "polarity": [*(_POLARITIES.get(entry["polarity"], "") for entry in classes), ""],
+        "texts": [*(entry["count"] for entry in classes), summary["unlabelled"]],
+        "votes": [*(entry["votes"] for entry in classes), None],
+    }
+    shown = {title: cells for title, cells in columns.items() if any(cells)}
+    rows = list(zip(*shown.values(), strict=True))
+    out.print(table(None, list(shown), rows if summary["unlabelled"] else rows[:-1]))
+
+
 def _short(text: str) -> str:
-    text = textwrap.shorten(text, len(text) + 10)
+    text = " ".join(text[: 10 * _EXAMPLE_CHARS].split())
     return text if len(text) <= _EXAMPLE_CHARS else text[: _EXAMPLE_CHARS - 1] + "…"
 
 

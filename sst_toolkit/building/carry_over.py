@@ -24,7 +24,7 @@ from sst_toolkit.votes.aggregation import Aggregation
 
 SCHEME_GIVEN = "scheme_given"
 # The other reading options describe one file, and columns may be named after people.
-_LASTING_OPTIONS = ("tokenized", "min_votes")
+_LASTING_OPTIONS = ("tokenized", "min_votes", "first_label")
 _NAME_ADD = "(to keep what is stored and bring in more, use `sst add`)"
 
 
@@ -48,6 +48,8 @@ def options_for(bank: Treebank | None, given: dict[str, Any]) -> ReadingOptions:
 
 def lasting_settings(reading: Reading) -> dict[str, Any]:
     settings: dict[str, Any] = {"tokenized": True} if reading.options.tokenized else {}
+    if reading.options.first_label:
+        settings["first_label"] = reading.options.first_label
     if reading.min_votes or "min_votes" in reading.options.given:
         settings["min_votes"] = reading.min_votes or reading.options.min_votes
     return settings

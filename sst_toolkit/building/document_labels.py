@@ -69,7 +69,7 @@ class Spellings:
 
     def class_numbers(self, scheme: Scheme) -> set[int]:
         """The numbers that are to be taken for the positions of a scheme's named classes."""
-        if any(whole_number(name) is not None for name in scheme.classes):
+        if scheme.has_numbered_classes:
             return set()
         texts = self.labels if scheme.is_slider else self.first
         names = set(map(name_key, scheme.classes))
@@ -79,7 +79,11 @@ class Spellings:
         """Whether the numbers can only be stars or the like: none is 0, and one is the number of classes."""
         numbers = self.class_numbers(scheme)
         is_worded = any(stars(text) is not None and whole_number(text) is None for text in self.first)
-        return 0 not in numbers and (len(scheme.classes) in numbers or (is_worded and len(scheme.classes) == 5))
+        return (
+            bool(numbers)
+            and 0 not in numbers
+            and (len(scheme.classes) in numbers or (is_worded and len(scheme.classes) == 5))
+        )
 
     def error(self, text: str, cause: str, hint: str) -> SstError:
         return SstError(cause, path=self.first[text].path, line=self.first[text].line, hint=hint)

@@ -20,6 +20,7 @@ _MOSTLY = 0.9
 _LABEL = r"([+-]?\d{1,2}(?:\.0)?|(?i:(?:very )?(?:neg|pos)(?:ative|itive)?|neutral))"
 _LABEL_LAST = re.compile(rf'(?:(\|\|\||[,;|@])\s?|(?<=[.!?])( ))"?{_LABEL}"?$')
 _LABEL_FIRST = re.compile(rf'"?{_LABEL}"?(?: ?(\|\|\||[,;|])(?!\d)|( )(?!stars?\b|out of))\s?\S')
+_HEADER_HINT = "Under a header, give the columns' names instead."
 _RATER_NAME = re.compile(r"(?:rater|annotator|annot|ann|judge|coder|worker|labell?er|reviewer|expert|[arw])_?\d+")
 _GRADES = {
     -2: "awful|terrible|horrible|worst",
@@ -39,6 +40,9 @@ def check_texts(documents: Sequence[Document]) -> None:
         if document.text and len(samples[document.source]) < _SAMPLED_TEXTS:
             samples[document.source].append(document.text)
     for source, texts in samples.items():
+        # Where each text has a file of its own, one that starts with a digit means nothing.
+        if len(texts) == 1 and source.has_peers:
+            continue
         problem = _not_prose(texts, source) or (_labels_in_lines(texts) if source.format == "text" else None)
         # One line is too little to go by.
         if problem and (source.options.format or len(texts) == 1):
@@ -64,11 +68,16 @@ def _labels_in_lines(lines: list[str]) -> tuple[str, str] | None:
     rows = [line.split("\t") for line in lines if "\t" in line]
     if len(rows) >= _MOSTLY * len(lines) and Counter(map(len, rows)).most_common(1)[0][1] >= _MOSTLY * len(rows):
         text = 1 + (sum(len(row[0]) for row in rows) < sum(len(row[1]) for row in rows))
-        hint = f"For a text and its label, pass {options(chr(9), text)}. Under a header, give the columns' names."
+        hint = f"For a text and its label, pass {options(chr(9), text)}. {_HEADER_HINT}"
         return "the lines have tabs in them, like a table's rows", hint
+    # The first line may be a header.
+    lines = lines[1:] if len(lines) > 3 else lines
     last = [match for line in lines if (match := _LABEL_LAST.search(line[-30:]))]
     if _are_labels([match[3] for match in last], lines):
-        return "every line ends in what looks like a label", f"Pass {options(last[0][1] or last[0][2], 1)}."
+        return (
+            "every line ends in what looks like a label",
+            f"Pass {options(last[0][1] or last[0][2], 1)}. {_HEADER_HINT}",
+        )
     first = [match for line in lines if (match := _LABEL_FIRST.match(line))]
     if _are_labels([match[1] for match in first], lines):
         hint = (
@@ -81,7 +90,8 @@ def _labels_in_lines(lines: list[str]) -> tuple[str, str] | None:
 
 def _are_labels(found: list[str], lines: list[str]) -> bool:
     """Nearly every line has one, they are few, and they do not just number the lines."""
-    numbers_lines = len(found) > 2 and found == [str(number) for number in range(1, len(found) + 1)]
+    numbers = [whole_number(label) or 0 for label in found]
+    numbers_lines = len(found) > 2 and numbers == list(range(numbers[0], numbers[0] + len(found)))
     return len(found) >= _MOSTLY * len(lines) and len(set(found)) <= 11 and not numbers_lines
 
 
@@ -138,14 +148,15 @@ def doubts_about_labels(
             yield "no column of labels or votes was read, so --labels and --score-range changed nothing."
         return
     yield from _hidden_labels(documents, spellings, options)
-    classes, numbers = scheme.classes, spellings.class_numbers(scheme)
-    if spellings.count_from_one(scheme):
+    classes = scheme.classes
+    numbers = spellings.class_numbers(scheme) if options.first_label is None else set()
+    if numbers and spellings.count_from_one(scheme):
         yield f"the labels count from 1, so 1 was read as {classes[0]!r} and {len(classes)} as {classes[-1]!r}."
     elif numbers and 0 not in numbers:
         stars = ",".join(str(number) for number in range(1, len(classes) + 1))
         yield (
             f"the labels were taken to count from 0, so {min(numbers)} is {classes[min(numbers)]!r}. "
-            f"If they count from 1, as stars do, pass --labels {stars}."
+            f"If they count from 1, as stars do, pass --first-label 1 or --labels {stars}."
         )
     elif numbers == {0, 1} and len(classes) > 3:
         yield f"the labels are 0 and 1, so {classes[0]!r} and {classes[1]!r}. Is the --scheme negative,positive?"

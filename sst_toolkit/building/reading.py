@@ -28,6 +28,7 @@ from sst_toolkit.progress import Notes, Progress, silent
 from sst_toolkit.scheme import SST, Scheme, load_scheme
 
 _MAX_LISTED_FILES = 100
+_WITHOUT_VOTES = {"vote_columns": (), "rater_columns": (), "worker_column": None}
 _PROGRESS_EVERY = 5_000
 
 
@@ -108,7 +109,7 @@ def read_sources(
         path.stat()
     known_scheme = stored_scheme if scheme is None else load_scheme(scheme)
     # Vote columns are in the separate table, if there is one.
-    source_options = options.model_copy(update={"vote_columns": (), "rater_columns": ()}) if vote_paths else options
+    source_options = options.model_copy(update=_WITHOUT_VOTES) if vote_paths else options
     sources = find_sources(paths, source_options, others=vote_paths, notes=notes) if paths or not texts else []
     gathered = DocumentSet(notes, first_number)
     trees = _read_all(sources, known_scheme, gathered, notes, progress)
@@ -128,8 +129,16 @@ def read_sources(
     if known_scheme is None:
         _check_trees(trees, settled)
     min_votes = _min_votes(documents, options, has_vote_files=bool(vote_paths))
+    label_doubts = list(doubts_about_labels(documents, settled, spellings, options))
+    if (
+        options.first_label is None
+        and not (options.labels or options.score_range)
+        and spellings.count_from_one(settled)
+    ):
+        # The treebank remembers this, as the next few reviews that are added may not show it.
+        options = options.over({"first_label": 1})
     try:
-        cells = CellReader(settled, options, notes, count_from_one=spellings.count_from_one(settled))
+        cells = CellReader(settled, options, notes)
         labelled = label_documents(documents, cells, settled, min_votes, notes)
     except SstError as error:
         if scheme is None and stored_scheme:
@@ -138,7 +147,7 @@ def read_sources(
     warnings = [
         *_source_warnings(sources),
         *doubts_about_counts(documents, options, notes.counts),
-        *doubts_about_labels(documents, settled, spellings, options),
+        *label_doubts,
         *(() if known_scheme else doubts_about_classes(settled, spellings, trees, options)),
     ]
     return Reading(

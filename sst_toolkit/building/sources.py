@@ -7,7 +7,7 @@ from pathlib import Path
 from sst_toolkit.errors import SstError
 from sst_toolkit.formats.options import ReadingOptions
 from sst_toolkit.formats.readers import gather_sources, open_source
-from sst_toolkit.formats.records import Source
+from sst_toolkit.formats.records import SPLIT_WORDS, Source
 from sst_toolkit.formats.release import TOKENS, is_release
 from sst_toolkit.io.compression import NOT_DATA, content_name, is_zip, zip_members
 from sst_toolkit.io.names import name_key
@@ -17,8 +17,6 @@ from sst_toolkit.treebank.card import has_card
 from sst_toolkit.treebank.schema import SPLITS
 
 _SPLIT_NAME = re.compile(r"(?:(train)|(dev|val|valid|validation)|(test))(?:-\d+-of-\d+.*)?", re.IGNORECASE)
-# Words that name a split within a longer name, as in `sst_train.txt` or `test-binary.csv`.
-_SPLIT_WORDS = {"train": 0, "training": 0, "dev": 1, "val": 1, "valid": 1, "validation": 1, "eval": 1, "test": 2}
 _CLASS_FROM_WORD = "every line got the class {!r} from the file's name. If the names mean no class, pass --format text."
 
 
@@ -87,7 +85,7 @@ def _name_splits(sources: Sequence[Source], roots: set[Path]) -> None:
     for source in sources:
         source.split = _split(source.path, roots)
         words = re.findall(r"[a-z]+", re.sub(r"(?<=[a-z])(?=[A-Z])", " ", source.path.name).lower())
-        splits = {_SPLIT_WORDS[word] for word in words if word in _SPLIT_WORDS}
+        splits = {SPLIT_WORDS[word] for word in words if word in SPLIT_WORDS}
         if source.split < 0 and len(splits) == 1:
             suggested[source] = splits.pop()
     tells_apart = len({*suggested.values(), *(source.split for source in sources)} - {-1}) > 1

@@ -7,11 +7,15 @@ import numpy as np
 
 from sst_toolkit.building.parsing import Parser
 from sst_toolkit.building.reading import Reading
+from sst_toolkit.errors import excerpt
+from sst_toolkit.formats.records import Document
 from sst_toolkit.formats.splitting import split_document
 from sst_toolkit.treebank.schema import SPLITS
 from sst_toolkit.trees.corpus import UNLABELLED, Corpus
 from sst_toolkit.trees.ptb import format_trees
 
+_SAMPLED_TEXTS = 100
+_FEWEST_ONE_WORD = 5
 _EXAMPLES = 3
 _EXAMPLE_TOKENS = 60
 
@@ -31,6 +35,7 @@ class ClassCount(TypedDict):
     """`count` is the texts and whole trees of the class, and `votes` the votes for it that came with texts."""
 
     name: str
+    polarity: int | None
     count: int
     votes: int
 
@@ -46,6 +51,7 @@ class Example(TypedDict):
 
 class ReadingSummary(TypedDict):
     sources: list[SourceSummary]
+    vote_files: list[str]
     classes: list[ClassCount]
     unlabelled: int
     examples: list[Example]
@@ -60,14 +66,32 @@ def summarize(reading: Reading, parser: Parser | None = None) -> ReadingSummary:
         labels.update(batch.corpus.node_label[batch.corpus.roots].tolist())
     names = reading.scheme.classes
     votes = np.sum([[0] * len(names), *(item.all_counts for item in kept if item.all_counts)], axis=0).tolist()
+    polarity = reading.scheme.polarity or [None] * len(names)
     return {
         "sources": _sources(reading),
-        "classes": [{"name": name, "count": labels[index], "votes": votes[index]} for index, name in enumerate(names)],
+        "vote_files": list(map(str, reading.vote_paths)),
+        "classes": [
+            {"name": name, "polarity": polarity[index], "count": labels[index], "votes": votes[index]}
+            for index, name in enumerate(names)
+        ],
         "unlabelled": labels[UNLABELLED],
         "examples": _examples(reading, parser),
-        "warnings": reading.warnings,
+        "warnings": [*reading.warnings, *_one_word_sentences([item.document for item in kept])],
         "notes": reading.notes.to_json(),
     }
+
+
+def _one_word_sentences(documents: list[Document]) -> list[str]:
+    """Text without spaces, or a column of names, splits into next to nothing."""
+    sample = [document for document in documents[:: 1 + len(documents) // _SAMPLED_TEXTS] if len(document.text) < 2000]
+    sentences = [sentence.tokens for document in sample for sentence in split_document(document)]
+    single = [tokens[0] for tokens in sentences if len(tokens) == 1]
+    if 2 * len(single) <= len(sentences) or (len(single) < _FEWEST_ONE_WORD and all(map(str.isascii, single))):
+        return []
+    return [
+        f"{len(single) / len(sentences):.0%} of the sentences are one word, such as {excerpt(max(single, key=len))}. "
+        "For a language without spaces, pass --language, as in --language zh. Otherwise check --text-column."
+    ]
 
 
 def _sources(reading: Reading) -> list[SourceSummary]:

@@ -15,7 +15,7 @@ from sst_toolkit.scheme import Scheme
 from sst_toolkit.trees.corpus import UNLABELLED
 
 _BLANKS = frozenset(["", "-", "?", "na", "n/a", "#n/a", "nan", "null"])
-_STARS = re.compile(r"(\S{1,9}?)(?: ?/ ?5| out of 5)?(?: ?stars?)?|([★⭐]{1,5})☆*", re.IGNORECASE)
+_STARS = re.compile(r"([★⭐]{1,5})☆*|(\S{1,20}?)(?: ?/ ?5| out of 5)?(?: ?stars?)?", re.IGNORECASE)
 
 
 def label_key(text: str) -> str | int:
@@ -27,7 +27,7 @@ def label_key(text: str) -> str | int:
 def stars(text: str) -> int | None:
     """The number in `4`, `4 stars`, `4/5`, `4.0 out of 5 stars` or `★★★★☆`."""
     match = _STARS.fullmatch(text.replace("\ufe0f", "").strip())
-    return None if not match else len(match[2]) if match[2] else whole_number(match[1])
+    return None if not match else len(match[1]) if match[1] else whole_number(match[2])
 
 
 def is_blank(text: str, options: ReadingOptions) -> bool:
@@ -68,10 +68,10 @@ def column_classes(names: Sequence[str], scheme: Scheme, options: ReadingOptions
 
 
 class CellReader:
-    """Reads labels and votes under a scheme, and counts the blank ones. Stars and the like `count_from_one`."""
+    """Reads labels and votes under a scheme, and counts the blank ones."""
 
-    def __init__(self, scheme: Scheme, options: ReadingOptions, notes: Notes, *, count_from_one: bool = False) -> None:
-        self._scheme, self.options, self._notes, self._count_from_one = scheme, options, notes, count_from_one
+    def __init__(self, scheme: Scheme, options: ReadingOptions, notes: Notes) -> None:
+        self._scheme, self.options, self._notes = scheme, options, notes
         self._spelled = spelled_classes(options.labels, scheme) if options.labels else {}
         if options.score_range and not scheme.is_ordered:
             cause = "--score-range needs classes that have an order"
@@ -102,7 +102,7 @@ class CellReader:
         if self._spelled:
             number = stars(text)
             return self._spelled.get(label_key(text), None if number is None else self._spelled.get(number))
-        if self._count_from_one and (number := stars(text)) is not None:
+        if self.options.first_label and not self._scheme.has_numbered_classes and (number := stars(text)) is not None:
             return number - 1 if 1 <= number <= len(self._scheme.classes) else None
         return self._scheme.parse_class(text)
 
@@ -142,7 +142,9 @@ class CellReader:
             allowed, hint = f"one of {', '.join(map(repr, options.labels))}", "Correct it, or --labels."
         else:
             allowed = scheme.allowed_votes if is_vote else Scheme.categories(scheme.classes).allowed_votes
-            if real_number(cell.text) is not None:
+            if options.first_label and stars(cell.text) == 0:
+                hint = "The labels were taken to count from 1. If these count from 0, pass --first-label 0."
+            elif real_number(cell.text) is not None:
                 hint += " For ratings on a scale, pass --score-range LOW,HIGH."
         hint += " If it means no label, pass it as --missing-label."
         raise SstError(f"{excerpt(cell.text)} is not {allowed}", path=cell.path, line=cell.line, hint=hint)

@@ -8,6 +8,7 @@ from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, FiniteFloat,
 from sst_toolkit.errors import SstError, excerpt
 
 _SEPARATOR_NAMES = {"tab": "\t", "\\t": "\t", "comma": ",", "semicolon": ";", "bar": "|", "pipe": "|", "space": " "}
+_EXCLUSIVE = [("vote_columns", "rater_columns"), ("labels", "score_range")]
 
 
 def _as_list(value: object) -> object:
@@ -31,10 +32,12 @@ class ReadingOptions(BaseModel):
     text_column: str | None = None
     id_column: str | None = None
     label_column: str | None = None
+    split_column: str | None = None
     vote_columns: Names = ()
     rater_columns: Names = ()
     worker_column: str | None = None
     labels: Names = ()
+    first_label: int | None = Field(None, ge=0, le=1)
     missing_label: str | None = None
     score_range: Annotated[tuple[FiniteFloat, FiniteFloat], BeforeValidator(_as_list)] | None = None
     class_per_file: bool = False
@@ -61,6 +64,9 @@ class ReadingOptions(BaseModel):
         """Check the options. One that is None was not given."""
         if unknown := options.keys() - cls.model_fields.keys():
             raise TypeError(f"unexpected keyword argument {min(unknown)!r}")
+        for first, second in _EXCLUSIVE:
+            if options.get(first) and options.get(second):
+                raise SstError(f"{flag(first)} and {flag(second)} read the same cells", hint="Give one of them.")
         try:
             return cls(**{name: value for name, value in options.items() if value is not None})
         except ValidationError as error:
@@ -87,7 +93,7 @@ class ReadingOptions(BaseModel):
 
     @property
     def named_columns(self) -> list[str]:
-        single = [self.text_column, self.id_column, self.label_column, self.worker_column]
+        single = [self.text_column, self.id_column, self.label_column, self.split_column, self.worker_column]
         return [*filter(None, single), *self.vote_columns, *self.rater_columns]
 
     @property

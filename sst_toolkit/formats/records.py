@@ -23,6 +23,9 @@ from sst_toolkit.trees.corpus import Corpus
 if TYPE_CHECKING:
     from sst_toolkit.formats.release import Dictionary
 
+SPLIT_WORDS = {"train": 0, "training": 0, "dev": 1, "val": 1, "valid": 1, "validation": 1, "eval": 1, "test": 2}
+"""The index of the split that each word stands for, in a cell or in a name such as `sst_train.txt`."""
+
 _HEAD_CHARS = 200_000
 _HEAD_BLOCKS = 100
 
@@ -153,6 +156,7 @@ class Document:
         trees: The sentences' trees, if the source gives them.
         sentence_texts: The text of each of `trees` as it was written, if that is known.
         span_labels: The classes of phrases of `tokens`, by their first token and the one past their last.
+        own_split: The index of the split that its row names.
     """
 
     id: str
@@ -166,10 +170,11 @@ class Document:
     trees: Corpus | None = None
     sentence_texts: list[str] | None = None
     span_labels: dict[tuple[int, int], int] | None = None
+    own_split: int | None = None
 
     @property
     def split(self) -> int:
-        return self.source.split
+        return self.source.split if self.own_split is None else self.own_split
 
     @property
     def place(self) -> str:

@@ -16,7 +16,11 @@ _CORENLP_TAG = re.compile(r"\([^\s()|]*+\|sentiment=(-?\d++)[^\s()]*+")
 
 
 def recognises(source: Source) -> bool:
-    return source.suffix in _SUFFIXES or (source.suffix not in TABLE_SUFFIXES and looks_like_trees(source.head))
+    return source.suffix in _SUFFIXES or (source.suffix not in TABLE_SUFFIXES and holds_trees(source.head))
+
+
+def holds_trees(text: str) -> bool:
+    return bool(_CORENLP_TAG.match(text.lstrip())) or looks_like_trees(text)
 
 
 def read(source: Source, notes: Notes, scheme: Scheme | None) -> Iterator[Trees]:

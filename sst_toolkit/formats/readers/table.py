@@ -1,24 +1,21 @@
 """A table with a text in each row, and perhaps its id, label or votes."""
 
 import re
-from collections import Counter
 from collections.abc import Iterator
 
 from sst_toolkit.errors import excerpt
 from sst_toolkit.formats.readers.text_cells import TextColumn
 from sst_toolkit.formats.readers.vote_cells import RATER_ID_COLUMNS, VoteColumns
-from sst_toolkit.formats.records import Cell, Document, Reader, Source, Trees
+from sst_toolkit.formats.records import SPLIT_WORDS, Cell, Document, Reader, Source, Trees
 from sst_toolkit.io.cells import cell_text, nested_value
-from sst_toolkit.io.names import name_key
-from sst_toolkit.io.numbers import real_number
 from sst_toolkit.io.tables import JSON_STARTS, TABLE_SUFFIXES, Layout, Table
+from sst_toolkit.io.totals import Totals
 from sst_toolkit.progress import Notes
 from sst_toolkit.scheme import Scheme
 from sst_toolkit.treebank.schema import SPLITS
 
 TEXT_COLUMNS = ("text", "review", "review_text", "sentence", "comment", "body", "content", "message", "tweet")
 _LABEL_COLUMNS = ("label", "labels", "sentiment", "polarity", "stars", "rating", "score", "class", "gold_label")
-_TOTALS = ("total", "totals", "grandtotal", "sum")
 _NAMED_UNLABELLED = re.compile(r"unlabell?ed|unsup|no.?labels", re.IGNORECASE)
 
 
@@ -34,24 +31,29 @@ def _is_json(source: Source) -> bool:
 def read(source: Source, notes: Notes, scheme: Scheme | None) -> Iterator[Document | Trees]:
     options = source.options
     names = [options.text_column] if options.text_column else TEXT_COLUMNS
-    text_column, totals = TextColumn(source, notes, scheme), _Totals()
+    text_column, totals = TextColumn(source, notes, scheme), Totals()
     vote_columns = [*options.vote_columns, *options.rater_columns]
     votes = VoteColumns(options, notes, source.roles) if vote_columns else None
+    if options.worker_column and not vote_columns:
+        raise source.error("--worker-column names raters, but no column holds their votes", "Pass --vote-columns too.")
     expect = [*names, *options.named_columns]
-    layout = Layout(text_column=options.text_column, needed=[*expect, *RATER_ID_COLUMNS])
+    layout = Layout(text_column=options.text_column, needed=[*expect, *RATER_ID_COLUMNS, "split"])
     for table in source.tables(expect, notes, layout=layout):
         texts = _texts(source, table)
         if totals.end(table, texts):
             notes.add("rows of totals skipped", where=table.place(-1))
             texts, table.cells, table.lines = texts[:-1], [cells[:-1] for cells in table.cells], table.lines[:-1]
         ids = _column(source, table, "id", options.id_column) if options.id_column else None
-        labels = _labels(source, table)
+        labels, splits = _labels(source, table), _splits(source, table)
         row_votes = votes if votes and not _lacks(source, table, vote_columns) else None
         if row_votes:
             row_votes.use(table)
-        for row, document in enumerate(text_column.read(texts, table, keeps_rows=bool(ids or labels or row_votes))):
+        for row, document in enumerate(
+            text_column.read(texts, table, keeps_rows=bool(ids or labels or splits or row_votes))
+        ):
             if isinstance(document, Document):
                 document.id = ids[row].strip() if ids else ""
+                document.own_split = splits[row] if splits else None
                 if labels:
                     document.label = Cell(_one_label(labels[row], table, row), source.path, document.line)
                 if row_votes:
@@ -100,6 +102,20 @@ def _labels(source: Source, table: Table) -> list[str] | None:
     return None
 
 
+def _splits(source: Source, table: Table) -> list[int | None] | None:
+    name = source.options.split_column
+    if not name:
+        words = {cell.strip().lower() for cell in table.find("split") or ()}
+        if len(words) > 1 and words <= SPLIT_WORDS.keys():
+            source.warn("the column 'split' was not read. To keep those splits, pass --split-column split.")
+        return None
+    words_of_rows = [cell.strip().lower() for cell in _column(source, table, "split", name)]
+    for row, word in enumerate(words_of_rows):
+        if word and word not in SPLIT_WORDS:
+            raise table.error(row, f"{excerpt(word)} is not a split", "Write train, validation or test, or nothing.")
+    return list(map(SPLIT_WORDS.get, words_of_rows))
+
+
 def _lacks(source: Source, table: Table, names: list[str]) -> bool:
     """Whether this is a test file, or the like, that comes without the labels that the other files have."""
     is_held_out = source.split == SPLITS.index("test") or _NAMED_UNLABELLED.search(source.path.name)
@@ -124,37 +140,6 @@ def _one_label(cell: str, table: Table, row: int) -> str:
         hint = "Keep one. If the list holds votes, name the column with --vote-columns."
         raise table.error(row, f"{excerpt(cell)} is several labels, but a text has one label", hint)
     return "".join(labels).strip()
-
-
-class _Totals:
-    """Tells a last row of totals from a last text that reads "Total": some cell must add up the column above it."""
-
-    def __init__(self) -> None:
-        # The sum, lowest and highest number of each column so far.
-        self._columns: dict[int, tuple[float, float, float]] = {}
-
-    def end(self, table: Table, texts: list[str]) -> bool:
-        """Take in a batch, and say whether it ends the table with such a row."""
-        is_marked = table.is_last and bool(texts) and name_key(table.cells[0][-1]).rstrip(":") in _TOTALS
-        if is_marked and texts is not table.cells[0]:
-            return not texts[-1].strip() or real_number(texts[-1]) is not None
-        if (table.is_last and not is_marked) or texts is not table.cells[0]:
-            return False
-        for index, cells in enumerate(table.cells[1:], 1):
-            self._add(index, cells[:-1] if is_marked else cells)
-        last = {index: real_number(table.cells[index][-1]) for index in self._columns} if is_marked else {}
-        return any(
-            number is not None and abs(number - total) < 0.01 and not lowest <= number <= highest
-            for (total, lowest, highest), number in zip(self._columns.values(), last.values(), strict=False)
-        )
-
-    def _add(self, index: int, cells: list[str]) -> None:
-        if all(real_number(cell) is None for cell in cells[:50]):
-            return
-        for cell, count in Counter(cells).items():
-            if (number := real_number(cell)) is not None:
-                total, lowest, highest = self._columns.get(index, (0, number, number))
-                self._columns[index] = total + count * number, min(lowest, number), max(highest, number)
 
 
 READER = Reader(recognises, read)

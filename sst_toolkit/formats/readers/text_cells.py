@@ -6,14 +6,13 @@ from itertools import islice
 import numpy as np
 
 from sst_toolkit.errors import SstError
-from sst_toolkit.formats.readers.bracketed import parse_labelled
+from sst_toolkit.formats.readers.bracketed import holds_trees, parse_labelled
 from sst_toolkit.formats.records import Document, Source, Trees
 from sst_toolkit.io.cells import cell_text, nested_value
 from sst_toolkit.io.tables import Table
 from sst_toolkit.progress import Notes
 from sst_toolkit.scheme import Scheme
 from sst_toolkit.trees.corpus import UNLABELLED, Corpus
-from sst_toolkit.trees.ptb import looks_like_trees
 from sst_toolkit.trees.tokenization import split_tokens
 
 _SAMPLED_CELLS = 100
@@ -71,9 +70,7 @@ class TextColumn:
 
 
 def _kind(sample: list[str]) -> str:
-    trees = sum(
-        cell.lstrip().startswith("(") and cell.rstrip().endswith(")") and looks_like_trees(cell) for cell in sample
-    )
+    trees = sum(cell.lstrip().startswith("(") and cell.rstrip().endswith(")") and holds_trees(cell) for cell in sample)
     if trees > len(sample) / 2:
         return "trees"
     lists = [words for cell in sample if (words := _strings(cell)) is not None]
