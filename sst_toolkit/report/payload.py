@@ -11,16 +11,23 @@ from sst_toolkit import arrays
 from sst_toolkit.arrays import Floats, Keys
 from sst_toolkit.report.palette import class_styles
 from sst_toolkit.report.predictions import Predictions, suspects
-from sst_toolkit.report.sampling import TreeSample
+from sst_toolkit.report.sampling import TreeSample, origin_numbers
 from sst_toolkit.treebank.reader import Treebank
-from sst_toolkit.trees.phrases import node_keys
+from sst_toolkit.treebank.schema import Origin
+from sst_toolkit.trees.phrases import node_keys, parse_ids
 from sst_toolkit.votes.aggregation import Judgements
 
 _MAX_DOCUMENT_CHARS = 2_000
 
 
-def browser_payload(bank: Treebank, sample: TreeSample, votes: Judgements, predictions: Predictions | None) -> str:
-    """JSON, gzipped and in Base64, which makes it a third of the size and leaves no text that HTML could act on."""
+def browser_payload(
+    bank: Treebank, sample: TreeSample, votes: Judgements, predictions: Predictions | None, disputed: list[str]
+) -> str:
+    """JSON, gzipped and in Base64, which makes it a third of the size and leaves no text that HTML could act on.
+
+    Args:
+        disputed: The ids of the phrases and documents that the page links to their trees.
+    """
     trees, keys = sample.trees, node_keys(sample.trees)
     texts = sample.documents["text"].to_pylist()
     of_nodes, of_documents = (predictions.nodes, predictions.documents) if predictions else (None, None)
@@ -28,6 +35,7 @@ def browser_payload(bank: Treebank, sample: TreeSample, votes: Judgements, predi
         "styles": [style.to_json() for style in class_styles(bank.scheme)],
         "ticks": bank.scheme.ticks,
         "splits": bank.splits,
+        "origins": [origin.name.lower() for origin in Origin],
         "trees": {
             "id": sample.ids,
             "text": trees.node_texts(trees.roots).to_pylist(),
@@ -36,19 +44,31 @@ def browser_payload(bank: Treebank, sample: TreeSample, votes: Judgements, predi
             "offsets": trees.node_offsets,
         },
         # In post-order, the nodes' lengths alone fix a tree's shape.
-        "nodes": {"length": trees.node_length, "label": trees.node_label} | _top(of_nodes),
+        "nodes": {"length": trees.node_length, "label": trees.node_label, "origin": sample.node_origin}
+        | _top(of_nodes),
         "votes": _votes(votes, keys),
         "documents": {
             "id": sample.documents["id"].to_pylist(),
             "text": [text[:_MAX_DOCUMENT_CHARS] + "…" * (len(text) > _MAX_DOCUMENT_CHARS) for text in texts],
             "label": sample.documents["label"].to_pylist(),
+            "origin": origin_numbers(sample.documents["origin"]),
             "counts": sample.documents["counts"].to_pylist(),
         }
         | _top(of_documents),
+        "disputed": [_place(sample, keys, phrase) for phrase in disputed],
         "suspects": predictions and suspects(sample, keys, votes, predictions, bank.scheme),
     }
     content = json.dumps(data, separators=(",", ":"), default=np.ndarray.tolist)
     return base64.b64encode(gzip.compress(content.encode(), compresslevel=4, mtime=0)).decode()
+
+
+def _place(sample: TreeSample, keys: Keys, phrase_id: str) -> dict[str, int] | None:
+    """A phrase's first node or a document's first tree, if the sample has it."""
+    [key] = parse_ids([phrase_id])
+    if len(nodes := np.flatnonzero(keys == key)):
+        return {"tree": int(np.searchsorted(sample.trees.roots, nodes[0])), "node": int(nodes[0])}
+    rows = np.flatnonzero(parse_ids(sample.documents["phrase_id"]) == key)
+    return {"tree": int(np.argmax(sample.document == rows[0]))} if len(rows) else None
 
 
 def _top(probabilities: Floats | None) -> dict[str, Any]:

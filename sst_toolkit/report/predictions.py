@@ -7,11 +7,12 @@ from typing import Any
 import numpy as np
 
 from sst_toolkit import arrays
-from sst_toolkit.arrays import Floats, Ints, Keys
+from sst_toolkit.arrays import Floats, Ints, Keys, Mask
 from sst_toolkit.errors import SstError
 from sst_toolkit.progress import Progress
-from sst_toolkit.report.sampling import TreeSample
+from sst_toolkit.report.sampling import TreeSample, origin_numbers
 from sst_toolkit.scheme import Scheme
+from sst_toolkit.treebank.schema import Origin
 from sst_toolkit.trees.corpus import UNLABELLED, Corpus
 from sst_toolkit.votes.aggregation import Judgements
 
@@ -67,6 +68,11 @@ def doubts(probabilities: Floats, labels: Ints, counts: Ints, scheme: Scheme) ->
     )
 
 
+def is_doubtable(origins: Ints) -> Mask:
+    """An expert has settled a correction, and a model's label is nobody's claim."""
+    return np.isin(origins, [Origin.SOURCE, Origin.VOTES])
+
+
 def suspects(
     sample: TreeSample, keys: Keys, votes: Judgements, predictions: Predictions, scheme: Scheme
 ) -> list[dict[str, Any]]:
@@ -74,7 +80,7 @@ def suspects(
     trees, node_tree = sample.trees, sample.trees.node_tree
     no_votes = np.zeros((1, len(scheme.classes)), np.int64)
     counts = np.concatenate([votes.class_counts(scheme), no_votes])[arrays.find(votes.keys, keys)]
-    doubt = doubts(predictions.nodes, trees.node_label, counts, scheme)
+    doubt = doubts(predictions.nodes, trees.node_label, counts, scheme) * is_doubtable(sample.node_origin)
     # The root of a one-sentence document has that document's label, and is listed as the document.
     sentences = np.append(np.bincount(sample.document[sample.document >= 0]), 0)
     labels = arrays.to_numpy(sample.documents["label"])
@@ -86,6 +92,7 @@ def suspects(
 
     counts = arrays.to_numpy(sample.documents["counts"]).reshape(-1, len(scheme.classes))
     doubt = doubts(predictions.documents, labels, counts, scheme)
+    doubt *= is_doubtable(origin_numbers(sample.documents["origin"]))
     for row in _most(doubt)[:MAX_SUSPECTS].tolist():
         found.append((doubt[row], {"tree": int(np.argmax(sample.document == row)), "document": row}))
     return [place for _, place in sorted(found, key=lambda entry: -entry[0])[:MAX_SUSPECTS]]

@@ -1,26 +1,18 @@
+// This follows tree.js and search.js in one script.
 const PAGE_ROWS = 8;
-const [RADIUS, LEVEL, WORD_GAP, MARGIN, SMALLEST_SCALE] = [13, 32, 14, 24, 0.7];
-const WORD_FONT = "15px system-ui, sans-serif";
 const MOST_PHRASE_CHARACTERS = 300;
+const ORIGINS = { correction: ", an expert’s correction", source: ", from the source", model: ", made by a model" };
 
 const byId = (id) => document.getElementById(id);
-
-/** Strings among the children become text nodes, so nothing is ever read as HTML. */
-function make(tag, attributes = {}, ...children) {
-  const node = tag.startsWith("svg:")
-    ? document.createElementNS("http://www.w3.org/2000/svg", tag.slice(4))
-    : document.createElement(tag);
-  for (const [name, value] of Object.entries(attributes)) node.setAttribute(name, value);
-  node.append(...children);
-  return node;
-}
 
 const packed = Uint8Array.from(atob(byId("data").textContent), (character) => character.charCodeAt(0));
 const data = await new Response(new Blob([packed]).stream().pipeThrough(new DecompressionStream("gzip"))).json();
 const { trees, nodes, documents, votes } = data;
-// Contractions are joined again, so that a search for isn't finds the tokens is and n't.
-const searchable = trees.text.map((text) => text.toLowerCase().replace(/ (?=n't|'\w)/g, ""));
-const ruler = Object.assign(make("canvas").getContext("2d"), { font: WORD_FONT });
+const searchable = trees.text.map(searchForms);
+const sentencesOf = documents.id.map(() => []);
+trees.document.forEach((row, tree) => sentencesOf[row]?.push(tree));
+// A document is found by what was written, and by its sentences, which go on where its text is cut off.
+const searchableDocuments = documents.text.map((text, row) => searchForms([text, ...sentencesOf[row].map((tree) => trees.text[tree])].join(" ")));
 
 const styleOf = (label) => data.styles.at(label);
 const rootOf = (tree) => trees.offsets[tree + 1] - 1;
@@ -48,53 +40,28 @@ function countsInWords(counts) {
   return counts.flatMap((count, label) => (count ? [`${styleOf(label).name}\u00a0×${count}`] : [])).join(", ");
 }
 
-/** A tree's words, and the place of each of its nodes. A parent follows its two children, so a stack finds them. */
-function layOut(tree) {
-  const words = trees.text[tree].split(" ");
-  const [placed, stack] = [[], []];
-  let [word, edge] = [0, MARGIN];
-  for (let node = trees.offsets[tree]; node <= rootOf(tree); node++) {
-    if (nodes.length[node] === 1) {
-      const width = Math.max(ruler.measureText(words[word]).width, 2 * RADIUS) + WORD_GAP;
-      placed.push({ node, start: word++, x: edge + width / 2, level: 0 });
-      edge += width;
-    } else {
-      const [left, right] = stack.splice(-2);
-      const level = 1 + Math.max(left.level, right.level);
-      placed.push({ node, start: left.start, x: (left.x + right.x) / 2, level, left, right });
-    }
-    stack.push(placed.at(-1));
-  }
-  for (const place of placed) place.y = MARGIN + (stack[0].level - place.level) * LEVEL;
-  const phrase = ({ node, start }) => shorten(words.slice(start, start + nodes.length[node]).join(" "));
-  return { words, placed, phrase, width: edge + MARGIN, baseline: placed[0].y + RADIUS + 20 };
+/** A tree's layout, and the phrase at one of its places. */
+function layOutTree(tree) {
+  const layout = layOut(trees.text[tree].split(" "), nodes.length.slice(trees.offsets[tree], rootOf(tree) + 1));
+  return { ...layout, phrase: ({ start, end }) => shorten(layout.words.slice(start, end).join(" ")) };
 }
 
-function nodeShape({ node, x, y }) {
-  const label = nodes.label[node];
-  const shape = make(
-    "svg:g",
-    { class: "node", transform: `translate(${x} ${y})`, tabindex: 0, "aria-label": styleOf(label).name },
-    make("svg:circle", { r: RADIUS, fill: styleOf(label).fill }),
-    make("svg:text", { fill: styleOf(label).ink }, styleOf(label).mark),
-  );
-  if (nodes.predicted && nodes.predicted[node] !== label) {
-    const { fill, ink, mark } = styleOf(nodes.predicted[node]);
-    shape.append(
-      make("svg:rect", { x: 6, y: -21, width: 20, height: 15, rx: 2, fill }),
-      make("svg:text", { x: 16, y: -13.5, class: "small", fill: ink }, mark),
-    );
-  }
-  return shape;
+/** The root of a document's only sentence has the votes that came with the document. */
+function votesOn(tree, node) {
+  const row = trees.document[tree];
+  const isWhole = node === rootOf(tree) && sentencesOf[row]?.length === 1;
+  const [own, counted] = [nodeVotes(node), isWhole && countsInWords(documents.counts[row])];
+  if (own) return `Votes${data.ticks ? ` (1 to ${data.ticks})` : ""}: ${own}`;
+  if (counted) return `Votes on its document: ${counted}`;
+  return data.origins[nodes.origin[node]] === "source" ? "" : "No votes on this phrase";
 }
 
-function showTip(shape, node, phrase) {
+function showTip(shape, tree, node, phrase) {
   const tip = byId("tip");
-  const scale = data.ticks ? ` (1 to ${data.ticks})` : "";
   tip.replaceChildren(
     make("p", { class: "phrase", dir: "auto" }, phrase),
-    make("p", {}, "Label: ", named(nodes.label[node])),
-    make("p", {}, nodeVotes(node) ? `Votes${scale}: ${nodeVotes(node)}` : "No votes on this phrase"),
+    make("p", {}, "Label: ", named(nodes.label[node]), ORIGINS[data.origins[nodes.origin[node]]] ?? ""),
+    votesOn(tree, node) && make("p", {}, votesOn(tree, node)),
     nodes.predicted ? make("p", {}, "Model: ", ...modelSays(nodes, node)) : "",
   );
   tip.hidden = false;
@@ -106,20 +73,20 @@ function showTip(shape, node, phrase) {
 }
 
 function showTree(tree, focusNode) {
-  const { words, placed, phrase, width, baseline } = layOut(tree);
-  const edges = placed.map(({ left, right, y }) => (left ? `M${left.x} ${left.y}V${y}H${right.x}V${right.y}` : ""));
-  const picture = make("svg:svg", { viewBox: `0 0 ${width} ${baseline + 12}` }, make("svg:path", { d: edges.join("") }));
-  Object.assign(picture.style, { maxWidth: `${width}px`, minWidth: `${width * SMALLEST_SCALE}px` });
-  let focused = null;
-  for (const place of placed) {
-    const shape = picture.appendChild(nodeShape(place));
-    shape.onpointerenter = () => showTip(shape, place.node, phrase(place));
+  const layout = layOutTree(tree);
+  const shapes = layout.placed.map((place) => {
+    const node = trees.offsets[tree] + place.index;
+    const modelStyle = nodes.predicted && nodes.predicted[node] !== nodes.label[node] && styleOf(nodes.predicted[node]);
+    const shape = nodeShape(place, styleOf(nodes.label[node]), { modelStyle, origin: data.origins[nodes.origin[node]] });
+    shape.tabIndex = 0;
+    shape.onpointerenter = () => showTip(shape, tree, node, layout.phrase(place));
     shape.addEventListener("focus", shape.onpointerenter);
     shape.onpointerleave = (event) => (byId("tip").hidden = event.pointerType !== "touch");
     shape.addEventListener("blur", () => (byId("tip").hidden = true));
-    if (!place.left) picture.append(make("svg:text", { class: "word", x: place.x, y: baseline }, words[place.start]));
-    if (place.node === focusNode) focused = shape;
-  }
+    return shape;
+  });
+  const [picture, focused] = [treePicture(layout, shapes), shapes[focusNode - trees.offsets[tree]]];
+  byId("chosen").hidden = false;
   byId("tip").hidden = true;
   byId("tree").replaceChildren(picture);
   byId("tree-name").textContent = `${trees.id[tree]} · ${data.splits[trees.split[tree]]}`;
@@ -144,7 +111,12 @@ let [found, first] = [[], 0];
 
 function search() {
   const typed = byId("query").value.trim();
-  const terms = typed.toLowerCase().split(/\s+/);
+  const matches = matcher(typed);
+  const isMatch = searchable.map(matches);
+  sentencesOf.forEach((sentences, row) => {
+    if (sentences.some((tree) => isMatch[tree]) || !matches(searchableDocuments[row])) return;
+    for (const tree of sentences) isMatch[tree] = true;
+  });
   const [label, split] = [byId("class").value, byId("split").value];
   const onlyDisputed = byId("disagrees")?.checked;
   found = [...searchable.keys()].filter((tree) => {
@@ -152,7 +124,7 @@ function search() {
     if ((label && rows.label[row] !== Number(label)) || (split && data.splits[trees.split[tree]] !== split)) return false;
     if (onlyDisputed && !isDisputed(rows, row)) return false;
     const hasId = trees.id[tree] === typed || documents.id[trees.document[tree]] === typed;
-    return hasId || terms.every((term) => searchable[tree].includes(term));
+    return hasId || isMatch[tree];
   });
   turnTo(0);
 }
@@ -180,13 +152,10 @@ function listRow(tree) {
 function suspectRow({ tree, node, document: row }) {
   const isNode = node !== undefined;
   const [rows, index] = isNode ? [nodes, node] : [documents, row];
-  const layout = isNode && layOut(tree);
+  const layout = isNode && layOutTree(tree);
   const text = isNode ? layout.phrase(layout.placed[node - trees.offsets[tree]]) : shorten(documents.text[row]);
   const link = make("button", { class: "link", dir: "auto" }, text);
-  link.onclick = () => {
-    byId("chosen").hidden = false;
-    showTree(tree, node ?? rootOf(tree));
-  };
+  link.onclick = () => showTree(tree, node ?? rootOf(tree));
   const given = isNode ? nodeVotes(node) : countsInWords(documents.counts[row]);
   const cells = [[link], [named(rows.label[index])], [given || "–"], modelSays(rows, index), [data.splits[trees.split[tree]]]];
   return make("tr", {}, ...cells.map((content) => make("td", {}, ...content)));
@@ -196,4 +165,12 @@ byId("filters").oninput = search;
 byId("earlier").onclick = () => turnTo(first - PAGE_ROWS);
 byId("later").onclick = () => turnTo(first + PAGE_ROWS);
 search();
-byId("suspects")?.append(...data.suspects.map(suspectRow));
+if (byId("suspects")) {
+  byId("suspects").append(...data.suspects.map(suspectRow));
+  byId("no-suspects").hidden = data.suspects.length > 0;
+}
+document.querySelectorAll("#disputed .link").forEach((link, index) => {
+  const place = data.disputed[index];
+  link.disabled = !place;
+  link.onclick = () => showTree(place.tree, place.node ?? rootOf(place.tree));
+});

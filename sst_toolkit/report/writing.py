@@ -9,16 +9,19 @@ from typing import Any
 
 import jinja2
 import numpy as np
+import pyarrow.compute as pc
 
 from sst_toolkit.errors import SstError
 from sst_toolkit.io.files import StrPath, atomic_file
 from sst_toolkit.progress import Progress, silent
 from sst_toolkit.report.inspection import inspect_treebank
-from sst_toolkit.report.palette import class_styles
+from sst_toolkit.report.palette import caption_note, class_styles
 from sst_toolkit.report.payload import browser_payload
-from sst_toolkit.report.predictions import Predict, predict_sample
-from sst_toolkit.report.sampling import MAX_NODES, sample_trees
+from sst_toolkit.report.predictions import Predict, is_doubtable, predict_sample
+from sst_toolkit.report.sampling import MAX_NODES, origin_numbers, sample_trees
+from sst_toolkit.treebank.destinations import check_output
 from sst_toolkit.treebank.reader import Treebank
+from sst_toolkit.treebank.schema import Origin
 from sst_toolkit.votes.aggregation import Judgements
 
 MAX_WORKERS = 500
@@ -45,6 +48,7 @@ def write_report(
     if Path(path).suffix.lower() not in (".html", ".htm"):
         # Browsers go by the ending, and this keeps a slip from replacing a card or a source file.
         raise SstError("a report's name must end in .html", path=path, hint="Give a name such as report.html.")
+    check_output(path, inputs=[bank])
     with atomic_file(path) as stream:
         stream.write(_render(treebank, quality, predict, progress).encode())
 
@@ -58,7 +62,8 @@ def _render(bank: Treebank, quality: Mapping[str, Any] | None, predict: Predict 
         bank.table("votes", columns=["phrase_id", "worker", "value", "gold"]), excluded=bank.card.aggregation.excluded
     )
     workers = sorted(quality["workers"] if quality else [], key=lambda row: (not row["flags"], -row["votes"]))
-    script = _asset("report.js")
+    script = "".join(map(_asset, ["tree.js", "search.js", "report.js"]))
+    disputed = [item["phrase_id"] for item in quality["disputed"]] if quality else []
     environment = jinja2.Environment(
         autoescape=True, undefined=jinja2.StrictUndefined, trim_blocks=True, lstrip_blocks=True
     )
@@ -68,6 +73,9 @@ def _render(bank: Treebank, quality: Mapping[str, Any] | None, predict: Predict 
         scheme=bank.scheme,
         styles=class_styles(bank.scheme),
         facts=facts,
+        caption_note=caption_note(bank.scheme),
+        origins=_origin_counts(bank),
+        has_doubtable=is_doubtable(np.append(sample.node_origin, origin_numbers(sample.documents["origin"]))).any(),
         slider_use=np.bincount(votes.value, minlength=bank.scheme.ticks + 1)[1 : bank.scheme.ticks + 1].tolist(),
         slider_classes=bank.scheme.vote_classes(np.arange(bank.scheme.ticks) + 1).tolist(),
         quality=quality,
@@ -75,11 +83,28 @@ def _render(bank: Treebank, quality: Mapping[str, Any] | None, predict: Predict 
         shown_trees=len(sample.trees),
         max_nodes=MAX_NODES,
         has_model=predictions is not None,
-        payload=browser_payload(bank, sample, votes, predictions),
+        payload=browser_payload(bank, sample, votes, predictions, disputed),
         stylesheet=_asset("report.css"),
         script=script,
         script_hash=base64.b64encode(hashlib.sha256(script.encode()).digest()).decode(),
     )
+
+
+def _origin_counts(bank: Treebank) -> dict[str, dict[str, int]]:
+    """How many nodes and documents have a label of each origin, the most trusted first."""
+    columns = {
+        "nodes": (pc.list_flatten(shard[0]) for shard in bank.shards("sentences", columns=["node_origin"])),
+        "documents": (shard[0] for shard in bank.shards("documents", columns=["origin"])),
+    }
+    counts = {
+        unit: np.sum([np.bincount(origin_numbers(names), minlength=len(Origin)) for names in shards], axis=0)
+        for unit, shards in columns.items()
+    }
+    return {
+        unit: {origin.name.lower(): int(row[origin]) for origin in reversed(Origin)}
+        for unit, row in counts.items()
+        if row.any()
+    }
 
 
 def _asset(name: str) -> str:

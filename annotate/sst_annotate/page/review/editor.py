@@ -11,6 +11,8 @@ from sst_annotate.page.review.models import Models, Opinions
 from sst_annotate.page.review.queues import Kind, queue
 from sst_annotate.page.review.snapshot import Snapshot
 from sst_annotate.page.review.views import sentence_view, tree_view
+from sst_toolkit.curation.add import add_to_treebank
+from sst_toolkit.curation.correct import correct_treebank
 from sst_toolkit.report.palette import caption_note, class_styles
 from sst_toolkit.treebank.reader import Treebank
 from sst_toolkit.trees.corpus import Corpus
@@ -49,11 +51,8 @@ class Editor:
     def label(self, sentence_id: str, labels: Mapping[str, int | None]) -> View:
         """Set the class of phrases, by their ids. None lifts a correction."""
         snapshot, _ = self._now()
-        classes = snapshot.bank.scheme.classes
         snapshot.row_of(sentence_id)
-        if any(label not in (None, *range(len(classes))) for label in labels.values()):
-            raise Refusal(422, f"A label must be a whole number from 0 to {len(classes) - 1}.")
-        self._correct(labels={name: None if label is None else classes[label] for name, label in labels.items()})
+        self._correct(labels=labels)
         return self.sentence(sentence_id)
 
     def group(self, sentence_id: str, words: Span) -> View:
@@ -87,8 +86,6 @@ class Editor:
         return {"trees": [tree_view(snapshot, opinions, tree) for tree in trees]}
 
     def add(self, text: str) -> View:
-        from sst_toolkit import add_to_treebank
-
         self.draft(text)
         added = add_to_treebank(self._path, texts=[text], parser=self._models.parser, aggregator=estimate)
         if not added["sentence_ids"]:
@@ -96,8 +93,6 @@ class Editor:
         return self.sentence(added["sentence_ids"][0])
 
     def _correct(self, **changes: Any) -> None:
-        from sst_toolkit import correct_treebank
-
         correct_treebank(self._path, aggregator=estimate, **changes)
 
     def _now(self) -> tuple[Snapshot, Opinions]:

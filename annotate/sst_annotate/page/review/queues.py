@@ -13,7 +13,9 @@ from sst_annotate.page.review.views import model_view, shortened
 from sst_annotate.quality.tally import Tally, is_disputed
 from sst_toolkit import arrays
 from sst_toolkit.arrays import Floats, Ints, Keys, Mask, to_numpy
-from sst_toolkit.report.predictions import doubts
+from sst_toolkit.report.predictions import doubts, is_doubtable
+from sst_toolkit.report.sampling import origin_numbers
+from sst_toolkit.treebank.schema import Origin
 
 Kind = Literal["disputed", "doubted", "drafts", "corrected", "all"]
 
@@ -54,8 +56,8 @@ def _doubted(snapshot: Snapshot, opinions: Opinions) -> _Places:
     probabilities = np.concatenate([opinions.of(snapshot.keys), _of_documents(snapshot, opinions)])
     no_votes = np.zeros((1, len(scheme.classes)), np.int64)
     counts = np.concatenate([votes.class_counts(scheme), no_votes])[arrays.find(votes.keys, keys)]
-    is_human = _has_origin(snapshot, "votes", "source"), _is_one_of(snapshot.documents["origin"], "votes", "source")
-    doubt = doubts(probabilities, labels, counts, scheme) * np.concatenate(is_human)
+    origins = np.concatenate([snapshot.origins, origin_numbers(snapshot.documents["origin"])])
+    doubt = doubts(probabilities, labels, counts, scheme) * is_doubtable(origins)
     doubted = np.flatnonzero(doubt > 0)
     ranked = keys[doubted[np.argsort(-doubt[doubted], kind="stable")]]
     return _places_of(snapshot, ranked[np.sort(np.unique(ranked, return_index=True)[1])])
@@ -63,7 +65,7 @@ def _doubted(snapshot: Snapshot, opinions: Opinions) -> _Places:
 
 def _drafts(snapshot: Snapshot) -> _Places:
     """The sentences with a node that no person has labelled."""
-    sentences = np.unique(snapshot.trees.node_tree[~_has_origin(snapshot, "correction", "votes", "source")])
+    sentences = np.unique(snapshot.trees.node_tree[snapshot.origins <= Origin.MODEL])
     return _Places(sentences, snapshot.trees.roots[sentences])
 
 
@@ -103,19 +105,15 @@ def _of_documents(snapshot: Snapshot, opinions: Opinions) -> Floats:
     return np.where(stored.any(axis=1, keepdims=True), stored, sums / np.maximum(sums.sum(axis=1, keepdims=True), 1e-9))
 
 
-def _has_origin(snapshot: Snapshot, *origins: str) -> Mask:
-    return _is_one_of(pc.list_flatten(snapshot.rows["node_origin"]), *origins)
-
-
-def _is_one_of(cells: pa.ChunkedArray, *names: str) -> Mask:
-    return to_numpy(pc.is_in(cells, arrays.strings(names).cast(pa.string())))
+def _equal(cells: pa.ChunkedArray, text: str) -> Mask:
+    return to_numpy(pc.is_in(cells, arrays.strings([text]).cast(pa.string())))
 
 
 def _matches(snapshot: Snapshot, query: str) -> Mask:
     """The sentences with this id or with all these words, by the report's rule, alone or with their document."""
     if not (query := query.strip()):
         return np.ones(len(snapshot.rows), bool)
-    has_id = _is_one_of(snapshot.rows["id"], query) | _is_one_of(snapshot.rows["document_id"], query)
+    has_id = _equal(snapshot.rows["id"], query) | _equal(snapshot.rows["document_id"], query)
     found = _contain(snapshot.trees.node_texts(snapshot.trees.roots), query) | _contain(snapshot.rows["text"], query)
     documents = np.append(_contain(snapshot.documents["text"], query), False)
     documents[snapshot.document_of[found]] = False

@@ -12,6 +12,7 @@ from sst_annotate.page.judges import Refusal
 from sst_toolkit import arrays
 from sst_toolkit.arrays import Ints, Keys, to_numpy
 from sst_toolkit.errors import excerpt
+from sst_toolkit.report.sampling import origin_numbers
 from sst_toolkit.treebank.card import Shard
 from sst_toolkit.treebank.reader import Treebank
 from sst_toolkit.treebank.schema import shard_corpus
@@ -68,6 +69,11 @@ class Snapshot:
     def keys(self) -> Keys:
         """Of each node."""
         return np.concatenate([shard.keys for shard in self._shards.values()])
+
+    @cached_property
+    def origins(self) -> Ints:
+        """Of each node's label."""
+        return origin_numbers(pc.list_flatten(self.rows["node_origin"]))
 
     @cached_property
     def document_keys(self) -> Keys:
