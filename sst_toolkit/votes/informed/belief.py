@@ -1,0 +1,80 @@
+"""What sliders and categories have in common: the interface of a belief, and how trust is fitted."""
+
+from collections.abc import Callable, Sequence
+from typing import NamedTuple, Protocol, Self
+
+import numpy as np
+
+from sst_toolkit.arrays import Floats, Ints, Mask
+from sst_toolkit.votes.aggregation import Estimates, Judgements
+
+MIN_REPEATED_ITEMS = 100
+_MAX_STEPS = 200
+
+
+class ModelView(NamedTuple):
+    """A model's probabilities, [items, classes]. They are uniform where it has no say."""
+
+    probabilities: Floats
+    has_say: Mask
+
+
+class Belief(Protocol):
+    """A probability distribution over the truth about each of some items."""
+
+    def __getitem__(self, chosen: Ints | Mask | slice) -> Self: ...
+
+    def after(self, item: Ints, value: Ints, worker: Ints | None = None) -> Self:
+        """The belief once these votes are known. Without `worker`, they come from typical judges."""
+
+    def estimates(self) -> Estimates:
+        """Labels, each with its confidence."""
+
+    def error(self, more: int) -> Floats:
+        """The error that each item is expected to have left after so many more votes: a proper score, 0 at best."""
+
+    def confidence_after(self, more: Ints, rng: np.random.Generator) -> Floats:
+        """Each item's confidence after its number of further votes, in one simulation."""
+
+
+def measures_noise(judgements: Judgements) -> bool:
+    """Whether enough items have several votes. Single votes cannot tell a judge's noise from the model's error."""
+    return np.count_nonzero(np.bincount(judgements.item) > 1) >= MIN_REPEATED_ITEMS
+
+
+class Unknown(NamedTuple):
+    """A vector of parameters, each with a normal prior around zero.
+
+    Attributes:
+        deviation: The prior's standard deviation. 0 holds a parameter at zero.
+        curvature: About how sharply the likelihood bends in each. It only speeds the search up.
+    """
+
+    deviation: Floats
+    curvature: Floats
+
+
+def most_probable(
+    log_likelihood: Callable[..., tuple[float, Sequence[Floats]]], unknowns: Sequence[Unknown]
+) -> list[Floats]:
+    """The parameters of highest posterior density. `log_likelihood` takes them, and gives its gradients too."""
+    from scipy.optimize import minimize
+
+    deviation, curvature = (np.concatenate(parts) for parts in zip(*unknowns, strict=True))
+    bounds = np.cumsum([len(unknown.deviation) for unknown in unknowns])[:-1]
+    # The search runs in units of about one posterior deviation, in which it needs few steps.
+    shrinkage = 1 / (1 + curvature * deviation**2)
+    unit = deviation * np.sqrt(shrinkage)
+
+    def loss(point: Floats) -> tuple[float, Floats]:
+        value, gradients = log_likelihood(*np.split(point * unit, bounds))
+        return float(shrinkage @ point**2) / 2 - value, shrinkage * point - np.concatenate(gradients) * unit
+
+    options = {"maxiter": _MAX_STEPS, "gtol": 1e-2, "ftol": 1e-10}
+    found = minimize(loss, np.zeros(len(unit)), jac=True, method="L-BFGS-B", options=options)
+    return np.split(found.x * unit, bounds)
+
+
+def with_unnamed(per_worker: Floats) -> Floats:
+    """Add the entry that worker -1 picks: votes that name nobody come from a typical judge."""
+    return np.append(per_worker, 0.0)
