@@ -16,6 +16,7 @@ from sst_toolkit.trees.corpus import UNLABELLED, Corpus
 from sst_toolkit.trees.phrases import node_keys, parse_ids
 from sst_toolkit.trees.ptb import format_trees
 from sst_toolkit.votes.aggregation import Aggregation, Aggregator, Estimates, Judgements, default_aggregator, shares
+from sst_toolkit.votes.informed import model_estimates
 from sst_toolkit.votes.predictions import Predictions
 
 Columns = Mapping[str, pa.Array | pa.ChunkedArray]
@@ -79,8 +80,7 @@ class Labeller:
         self._keys, self._counts = judgements.keys, judgements.class_counts(scheme)
         self._evidence: list[_Evidence] = []
         if predictions and aggregation.fill:
-            probabilities = predictions.probabilities.astype(np.float64)
-            estimates = Estimates(probabilities.argmax(axis=1).astype(np.int16), probabilities)
+            estimates = model_estimates(judgements, scheme, predictions.keys)
             self._evidence.append(_Evidence(Origin.MODEL, predictions.keys, estimates))
         if len(self._keys):
             estimates = (aggregator or default_aggregator)(judgements, scheme, aggregation.method)

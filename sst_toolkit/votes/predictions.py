@@ -1,14 +1,16 @@
 """A model's view of phrases and documents, as a treebank stores it."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Self
 
 import numpy as np
 import pyarrow as pa
-from numpy.typing import NDArray
+from numpy.typing import ArrayLike, NDArray
 
 from sst_toolkit.arrays import Keys, Mask, to_arrow, to_numpy
-from sst_toolkit.trees.phrases import format_ids, parse_ids
+from sst_toolkit.errors import SstError, excerpt
+from sst_toolkit.trees.phrases import PHRASE_ID, format_ids, parse_ids
 
 
 @dataclass(frozen=True)
@@ -31,6 +33,19 @@ class Predictions:
             return None
         probabilities = to_numpy(table["probabilities"]).reshape(len(table), -1)
         return cls(parse_ids(table["phrase_id"]), probabilities, to_numpy(table["seen"]))
+
+    @classmethod
+    def of(cls, phrase_ids: Sequence[str], probabilities: ArrayLike, seen: ArrayLike | None = None) -> Self:
+        """Any model's answers for phrases or documents, in any order. Of a repeated id, the first counts."""
+        rows = np.asarray(probabilities, np.float32)
+        flags = np.zeros(len(rows), bool) if seen is None else np.asarray(seen, bool)
+        hint = "Give each phrase_id one row, with a probability for each class."
+        if rows.ndim != 2 or not len(phrase_ids) == len(rows) == len(flags):
+            raise SstError(f"there are {len(phrase_ids):,} ids, and probabilities of the shape {rows.shape}", hint=hint)
+        if wrong := [name for name in phrase_ids if not PHRASE_ID.fullmatch(name)]:
+            raise SstError(f"{excerpt(wrong[0])} is not a phrase_id", hint="`sst_toolkit.phrase_id` makes one.")
+        keys, first = np.unique(parse_ids(list(phrase_ids)), return_index=True)
+        return cls(keys, rows[first], flags[first])
 
     def to_table(self) -> pa.Table:
         probabilities = to_arrow(self.probabilities.astype(np.float32))

@@ -1,82 +1,112 @@
 """Relabelling a treebank from its stored votes."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Iterable
 from dataclasses import replace
-from typing import Any
+from typing import TypedDict
 
 import numpy as np
 
-from sst_annotate.aggregation.dawid_skene import dawid_skene
-from sst_annotate.aggregation.median import median
-from sst_annotate.aggregation.worker_model import worker_model
+from sst_annotate.aggregation.methods import estimate as estimate
+from sst_annotate.aggregation.methods import method_name
+from sst_annotate.aggregation.models import PhraseModel, counted_votes, no_predictions, propose
+from sst_toolkit import arrays
 from sst_toolkit.arrays import Ints, to_numpy
 from sst_toolkit.errors import SstError, excerpt
 from sst_toolkit.io.files import StrPath
-from sst_toolkit.io.names import name_key
-from sst_toolkit.progress import Progress, silent
-from sst_toolkit.scheme import Scheme
-from sst_toolkit.treebank.editing import edit_treebank
+from sst_toolkit.progress import Notes, Progress, silent
+from sst_toolkit.treebank.editing import Edit, edit_treebank
 from sst_toolkit.treebank.reader import Treebank
-from sst_toolkit.votes.aggregation import Estimates, Judgements, majority, mean
+from sst_toolkit.votes.aggregation import Aggregation, Judgements
+from sst_toolkit.votes.informed.belief import MIN_REPEATED_ITEMS, measures_noise
+from sst_toolkit.votes.predictions import Predictions
 from sst_toolkit.votes.pseudonyms import Workers
 
-Method = Callable[[Judgements, Scheme], Estimates]
 
-_SLIDER_METHODS: dict[str, Method] = {"mean": mean, "median": median, "worker-model": worker_model}
-_CLASS_METHODS: dict[str, Method] = {"majority": majority, "shares": majority, "dawid-skene": dawid_skene}
-_METHODS = _SLIDER_METHODS | _CLASS_METHODS
+class Relabelled(TypedDict):
+    """`model` names the model that had a say in the labels of items with votes, if one did."""
 
-
-def estimate(judgements: Judgements, scheme: Scheme, method: str) -> Estimates:
-    """Apply a method: `mean`, `median` or `worker-model` for sliders; `majority`, `shares` or `dawid-skene` for any."""
-    return _METHODS[_method_name(method, scheme)](judgements, scheme)
+    method: str
+    model: str | None
+    excluded: list[str]
+    votes: int
+    items: int
+    labels_changed: int
+    notes: list[dict[str, object]]
 
 
 def aggregate(
     bank: StrPath,
     *,
     method: str | None = None,
+    model: PhraseModel | Predictions | None = None,
     exclude: Iterable[str] = (),
     include: Iterable[str] = (),
     progress: Progress = silent,
-) -> dict[str, Any]:
+) -> Relabelled:
     """Relabel a treebank, and return what changed. It keeps the method and the exclusions for later imports.
 
     Args:
         method: One that `estimate` knows. By default, the treebank's present one.
+        model: For `informed`. Its predictions are stored, and by default the stored ones are used.
         exclude: Workers whose votes should stay stored but stop counting, by pseudonym or real id.
         include: Excluded workers whose votes should count again.
     """
-    with edit_treebank(bank) as edit:
-        present = edit.bank.card.aggregation
+    exclude, include = ([names] if isinstance(names, str) else list(names) for names in (exclude, include))
+
+    def choose(edit: Edit) -> Aggregation:
+        present = edit.card.aggregation
         excluded = (set(present.excluded) | _pseudonyms(exclude, edit.workers)) - _pseudonyms(include, edit.workers)
-        method = _method_name(method or present.method, edit.bank.scheme)
-        chosen = replace(present, method=method, excluded=tuple(sorted(excluded)))
+        name = method_name(method or present.method, edit.bank.scheme)
+        return replace(present, method=name, excluded=tuple(sorted(excluded)))
+
+    proposal = None
+    if model is not None:
+        # A model may take minutes, for which the treebank should not be locked.
+        with edit_treebank(bank, dry_run=True) as edit:
+            planned = replace(edit.bank, card=replace(edit.card, aggregation=choose(edit)))
+        if planned.card.aggregation.method != "informed":
+            raise SstError("only the method informed takes a model", hint="Add --method informed.")
+        proposal = propose(planned, model, progress)
+    with edit_treebank(bank) as edit:
+        if proposal:
+            proposal.store(edit)
+        chosen = choose(edit)
+        is_informed = chosen.method == "informed"
+        if method and is_informed and not len(edit.records["predictions"]):
+            raise no_predictions(edit.bank)
         before = _labels(edit.bank)
-        after = _labels(edit.commit(aggregation=chosen, aggregator=estimate, progress=progress))
-        counted = Judgements.from_votes(edit.ledger.votes, excluded=chosen.excluded)
+        stored = edit.commit(aggregation=chosen, aggregator=estimate, progress=progress)
+        changed = int(np.count_nonzero(before != _labels(stored)))
+        counted = counted_votes(stored, propose(stored, None) if is_informed else None)
     return {
-        "method": method,
+        "method": chosen.method,
+        "model": chosen.model if is_informed else None,
         "excluded": list(chosen.excluded),
         "votes": len(counted.value),
         "items": len(counted.keys),
-        "labels_changed": int(np.count_nonzero(before != after)),
+        "labels_changed": changed,
+        "notes": _caveats(counted).to_json(),
     }
 
 
-def _method_name(name: str, scheme: Scheme) -> str:
-    offered = _METHODS if scheme.is_slider else _CLASS_METHODS
-    spelled = name_key(name.replace("–", "-"))
-    for known in offered:
-        if name_key(known) == spelled:
-            return known
-    cause = f"there is no method {excerpt(name)} for {'a slider' if scheme.is_slider else 'categories'}"
-    raise SstError(cause, hint=f"Choose from {', '.join(offered)}.")
+def _caveats(judgements: Judgements) -> Notes:
+    notes = Notes()
+    if (predictions := judgements.predictions) is None:
+        return notes
+    rows = arrays.find(predictions.keys, judgements.keys)
+    notes.add("items labelled without the model, which has no prediction for them", np.count_nonzero(rows < 0))
+    notes.add(
+        "items labelled without the model, which was trained on their votes", predictions.seen[rows[rows >= 0]].sum()
+    )
+    if not measures_noise(judgements):
+        what = f"items for which the judges' noise is assumed, as fewer than {MIN_REPEATED_ITEMS} have several votes"
+        notes.add(what, len(judgements.keys))
+    return notes
 
 
 def _pseudonyms(names: Iterable[str], workers: Workers) -> set[str]:
     found = set()
-    for name in [names] if isinstance(names, str) else names:
+    for name in names:
         if (pseudonym := workers.find(name)) is None:
             raise SstError(f"the treebank has no worker {excerpt(name)}", hint="`sst quality --names` lists them.")
         found.add(pseudonym)

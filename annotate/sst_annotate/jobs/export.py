@@ -6,7 +6,7 @@ import shlex
 import shutil
 from collections.abc import Iterator
 from contextlib import contextmanager
-from dataclasses import asdict, replace
+from dataclasses import replace
 from fractions import Fraction
 from pathlib import Path
 from typing import Any
@@ -15,6 +15,7 @@ import numpy as np
 from xxhash import xxh3_64
 
 from sst_annotate.ingest.unnamed import table_batches
+from sst_annotate.jobs.audit import forecast_job, record_audit
 from sst_annotate.jobs.gold import Check, choose_checks, share_of_checks, without_checks
 from sst_annotate.jobs.page_store import pending_votes
 from sst_annotate.jobs.plan import Plan
@@ -59,7 +60,7 @@ def export_job(
         gold_share: The share of judgements that are checks. Without `gold`, they are drawn from the treebank.
         price: The cost of one judgement, in any currency.
         max_cost: A budget in that currency. Like `Selection.budget`, it covers the checks too.
-        dry_run: Only count.
+        dry_run: Only count, and forecast what the job buys.
     """
     bank, folder, selection = Treebank.open(bank), Path(folder), selection or Selection()
     share, notes = share_of_checks(gold, gold_share), Notes()
@@ -68,11 +69,12 @@ def export_job(
         _check_destination(folder, bank)
     selection = replace(selection, budget=_budget(selection.budget, price, max_cost))
     checks = choose_checks(bank, selection, gold) if share else []
-    items = select(bank, without_checks(selection, share), progress=progress)
+    items = select(bank, without_checks(selection, share), notes=notes, progress=progress)
     if checks:
         is_check = arrays.isin(items.keys, parse_ids([check.phrase_id for check in checks]))
         notes.add("phrases left for a later job, as they serve as gold checks in this one", int(is_check.sum()))
         items = items[~is_check]
+    forecast = forecast_job(bank, selection, items, progress) if dry_run or items.guide or selection.model else None
     plan = Plan(
         bank=shlex.quote(str(bank.path)),
         scheme=bank.scheme,
@@ -86,6 +88,8 @@ def export_job(
     )
     del items
     is_written = len(plan.items) > 0 and not dry_run
+    if is_written:
+        record_audit(bank, plan.items)
     if checks:
         plan = plan.with_checks(_disguised(bank, checks) if is_written else checks)
     parts = plan.groups() if platform == "mturk" else ((1, part) for part in plan.rounds())
@@ -101,6 +105,7 @@ def export_job(
         "judgements": judgements,
         "gold_checks": judgements - plan.items.judgements,
         "cost": None if price is None else float(Fraction(str(price)) * judgements),
+        "forecast": forecast,
         "files": _write(bank, plan, folder, platform, selection, progress) if is_written else [],
         "notes": notes.to_json(),
     }
@@ -117,7 +122,12 @@ def _write(
     with _new_folder(folder) as staging:
         files = _WRITERS[platform](plan, staging, progress).files
         # Judges may be sent the whole folder, so the stamp says nothing of checks or prices.
-        stamp = {"platform": platform, "scheme": bank.scheme.to_json(), "selection": asdict(selection), "files": files}
+        stamp = {
+            "platform": platform,
+            "scheme": bank.scheme.to_json(),
+            "selection": selection.to_json(),
+            "files": files,
+        }
         write_stamped(staging / STAMP_NAME, stamp)
         if platform == "csv":
             _remember_sheet(bank, plan)

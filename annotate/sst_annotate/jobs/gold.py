@@ -7,12 +7,14 @@ from typing import NamedTuple
 
 import numpy as np
 
-from sst_annotate.jobs.selection import Selection, read_texts
+from sst_annotate.jobs.items import read_texts
+from sst_annotate.jobs.selection import Selection
 from sst_toolkit.arrays import to_numpy
 from sst_toolkit.errors import SstError, excerpt
 from sst_toolkit.io.files import StrPath
 from sst_toolkit.io.tables import read_table
 from sst_toolkit.scheme import Scheme
+from sst_toolkit.treebank.judged import without_model
 from sst_toolkit.treebank.reader import Treebank
 from sst_toolkit.trees.phrases import parse_ids, phrase_id
 from sst_toolkit.votes.hashing import hash_keys, occurrence_numbers
@@ -78,7 +80,7 @@ def _read_checks(path: StrPath, scheme: Scheme) -> list[Check]:
 def _draw_checks(bank: Treebank, selection: Selection) -> list[Check]:
     unit = selection.unit_in(bank)
     parts = []
-    for shard in bank.shards(unit, columns=["phrase_id", "label", "n_votes", "distribution"]):
+    for shard in without_model(bank).shards(unit, columns=["phrase_id", "label", "n_votes", "distribution"]):
         votes, labels = to_numpy(shard["n_votes"]), to_numpy(shard["label"])
         top_share = to_numpy(shard["distribution"]).reshape(len(shard), -1).max(axis=1)
         unanimous = (votes >= _UNANIMOUS_VOTES) & (top_share >= 0.9)

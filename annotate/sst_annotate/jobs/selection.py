@@ -1,30 +1,36 @@
 """Choosing what to ask judges, and in which order."""
 
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
-from typing import NamedTuple, Self
+from collections.abc import Sequence
+from dataclasses import dataclass, field, fields
+from typing import Any, NamedTuple
 
 import numpy as np
-import pyarrow as pa
 from numpy.typing import NDArray
 
+from sst_annotate.aggregation.models import PhraseModel, counted_votes, no_predictions, propose
+from sst_annotate.jobs.guided import Guide
+from sst_annotate.jobs.items import Items as Items
+from sst_annotate.jobs.items import read_texts
+from sst_annotate.jobs.orders import by_whole_trees, listed_keys, within_budget
 from sst_annotate.jobs.stopping import FIRST_VOTES, is_settled
+from sst_annotate.quality.forecast import corrected_keys, usual_unit
 from sst_annotate.quality.tally import Tally, is_disputed
 from sst_toolkit import arrays
-from sst_toolkit.arrays import Ints, Keys, Mask, to_numpy
+from sst_toolkit.arrays import Ints, Keys, to_numpy
 from sst_toolkit.errors import SstError, excerpt
 from sst_toolkit.io.files import StrPath
-from sst_toolkit.progress import Progress, silent
+from sst_toolkit.progress import Notes, Progress, silent
 from sst_toolkit.scheme import Scheme
 from sst_toolkit.treebank.reader import Treebank
 from sst_toolkit.trees.corpus import UNLABELLED
-from sst_toolkit.trees.phrases import format_ids, parse_ids
+from sst_toolkit.trees.phrases import parse_ids
 from sst_toolkit.votes.aggregation import Judgements
 from sst_toolkit.votes.hashing import hash_keys
+from sst_toolkit.votes.predictions import Predictions
 
 MAX_JUDGES = 1_000
 _UNITS = ("phrases", "documents")
-_BATCH_ITEMS = 50_000
+ORDERS = ("random", "frequent", "trees", "guided")
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -39,6 +45,11 @@ class Selection:
         unlabelled: Leave out whatever came with a label from its source.
         disputed: Give `extra_judges` more votes to items whose judges disagree.
         adaptive: Ask for two votes, then for one at a time while a further one is likely to change the class.
+        order: What a budget goes to first. `random`; the most `frequent`; whole `trees`; or `guided`, which spends
+            each vote where it should remove the most error, up to `judges` on one item.
+        phrases: A file that lists the only items to ask about.
+        audit_share: The share of a guided budget that goes to a random sample, by which the labels are measured.
+        model: What guides, or gives the forecast. By default, the predictions that the treebank stores.
     """
 
     judges: int = 3
@@ -52,6 +63,10 @@ class Selection:
     extra_judges: int = 2
     adaptive: bool = False
     seed: int = 0
+    order: str = "random"
+    phrases: StrPath | None = None
+    audit_share: float = 0.1
+    model: PhraseModel | Predictions | None = field(default=None, compare=False)
 
     def __post_init__(self) -> None:
         if not (1 <= self.judges <= MAX_JUDGES and 1 <= self.extra_judges <= MAX_JUDGES):
@@ -62,12 +77,21 @@ class Selection:
             raise SstError("the budget is negative", hint="Give the most judgements to ask for.")
         if self.unit not in (None, *_UNITS):
             raise SstError(f"there is no unit {excerpt(self.unit)}", hint="Choose phrases or documents.")
+        if self.order not in ORDERS:
+            raise SstError(f"there is no order {excerpt(self.order)}", hint=f"Choose from {', '.join(ORDERS)}.")
+        if self.order == "trees" and self.unit == "documents":
+            raise SstError("whole trees are made of phrases, not documents", hint="Leave --unit out.")
+        if not 0 <= self.audit_share <= 1:
+            raise SstError(f"the audit's share is from 0 to 1, not {self.audit_share}", hint="For a tenth, give 0.1.")
+
+    def to_json(self) -> dict[str, Any]:
+        """What a job's folder, which judges may see, records: nothing of the model or the owner's files."""
+        return {each.name: getattr(self, each.name) for each in fields(self) if each.name not in ("model", "phrases")}
 
     def unit_in(self, bank: Treebank) -> str:
-        has_documents = "documents" in bank.card.rows
-        if self.unit == "documents" and not has_documents:
+        if self.unit == "documents" and "documents" not in bank.card.rows:
             raise SstError("the treebank has no documents", path=bank.path, hint="Use --unit phrases.")
-        return self.unit or ("documents" if has_documents and not bank.scheme.is_slider else "phrases")
+        return self.unit or ("phrases" if self.order == "trees" else usual_unit(bank))
 
     def wanted(self, tally: Tally, scheme: Scheme) -> NDArray[np.int64]:
         """The judgements to ask for now, for each item."""
@@ -88,84 +112,93 @@ def votes_wanted(values: Sequence[int], scheme: Scheme, selection: Selection) ->
     return int(selection.wanted(tally, scheme)[0])
 
 
-class Item(NamedTuple):
-    phrase_id: str
-    text: str
-    wanted: int
-
-
-@dataclass(frozen=True)
-class Items:
-    """Things to ask about, in the order of asking. The texts stay where they are when items are picked or moved.
-
-    Attributes:
-        wanted: The judgements to ask for on each.
-        text_index: Where each one's text is in `text_pool`.
-    """
+class _Candidates(NamedTuple):
+    """Rows that pass the filters, each with the votes that it lacks, and those that it has."""
 
     keys: Keys
     wanted: Ints
-    text_index: Ints
-    text_pool: pa.LargeStringArray
+    votes: Ints
+    occurrences: Ints
+    rows: Ints
 
-    def __len__(self) -> int:
-        return len(self.keys)
-
-    def __getitem__(self, chosen: slice | Mask | Ints) -> Self:
-        return type(self)(self.keys[chosen], self.wanted[chosen], self.text_index[chosen], self.text_pool)
-
-    def __iter__(self) -> Iterator[Item]:
-        for part in self.batches():
-            yield from map(Item, part.ids.to_pylist(), part.texts.to_pylist(), part.wanted.tolist())
-
-    def batches(self, size: int = _BATCH_ITEMS) -> Iterator[Self]:
-        return (self[start : start + size] for start in range(0, len(self), size))
-
-    @property
-    def ids(self) -> pa.StringArray:
-        return format_ids(self.keys)
-
-    @property
-    def texts(self) -> pa.LargeStringArray:
-        return self.text_pool.take(arrays.to_arrow(self.text_index))
-
-    @property
-    def judgements(self) -> int:
-        return int(self.wanted.sum(dtype=np.int64))
+    def take(self, chosen: Ints) -> "_Candidates":
+        return _Candidates(*(column[chosen] for column in self))
 
 
-def select(bank: StrPath, selection: Selection, *, progress: Progress = silent) -> Items:
-    """The items that lack votes, each once, shuffled. Votes of excluded workers do not count."""
+def select(
+    bank: StrPath, selection: Selection, *, live: bool = False, notes: Notes | None = None, progress: Progress = silent
+) -> Items:
+    """The items that lack votes, each once, in the order of asking. Votes of excluded workers do not count.
+
+    Args:
+        live: The caller will follow `Items.guide` as votes arrive, so a guided order gives every candidate.
+    """
     bank = Treebank.open(bank)
     unit = selection.unit_in(bank)
     if selection.split is not None and selection.split not in bank.splits:
         hint = f"It has {', '.join(bank.splits)}."
         raise SstError(f"the treebank has no {excerpt(selection.split)} split", path=bank.path, hint=hint)
-    keys, wanted, votes, rows = _lacking(bank, unit, selection, progress)
-    # With the votes so far in the hash, a top-up comes in another order, by which its sheet can be told apart.
-    lots = hash_keys(selection.seed % 2**64, keys, votes)
+    if selection.order == "guided" and selection.budget is None and not live:
+        raise SstError("a guided job needs a budget to spend", hint="Add --budget, or --max-cost with --price.")
+    listed = None if selection.phrases is None else listed_keys(selection.phrases, bank, unit, notes or Notes())
+    candidates = _shuffled(_candidates(bank, unit, selection, listed, progress), selection.seed)
+    guide = None
+    if selection.order == "guided":
+        guide = _guide(bank, candidates, selection, progress)
+        candidates = candidates if live else candidates._replace(wanted=guide.planned)
+        chosen = np.flatnonzero(candidates.wanted)
+    elif selection.order == "trees":
+        trees = bank.corpus(selection.split)
+        chosen = by_whole_trees(trees, candidates.keys, candidates.wanted, selection.budget, selection.seed)
+    else:
+        is_by_frequency = selection.order == "frequent"
+        chosen = (
+            np.argsort(-candidates.occurrences, kind="stable") if is_by_frequency else np.arange(len(candidates.keys))
+        )
+        chosen = chosen[within_budget(candidates.wanted[chosen], selection.budget)]
+    candidates = candidates.take(chosen)
+    is_read = np.zeros(int(candidates.rows.max(initial=-1)) + 1, bool)
+    is_read[candidates.rows] = True
+    texts = read_texts(bank, unit, selection.split, is_read, progress)
+    return Items(candidates.keys, candidates.wanted, np.cumsum(is_read)[candidates.rows] - 1, texts, guide)
+
+
+def _guide(bank: Treebank, candidates: _Candidates, selection: Selection, progress: Progress) -> Guide:
+    if (proposal := propose(bank, selection.model, progress)) is None:
+        raise no_predictions(bank)
+    progress("Weighing the model with the votes", 0, None)
+    return Guide(
+        bank,
+        proposal,
+        candidates.keys,
+        occurrences=candidates.occurrences,
+        wanted=candidates.wanted,
+        budget=selection.budget,
+        audit_share=selection.audit_share if selection.judges > 1 else 0,
+    )
+
+
+def _shuffled(candidates: _Candidates, seed: int) -> _Candidates:
+    """Each item once, with its occurrences in all splits added up."""
+    # With the votes so far in the hash, a top-up comes in another order.
+    lots = hash_keys(seed % 2**64, candidates.keys, candidates.votes)
     order = np.argsort(lots, kind="stable")
     lots = lots[order]
-    order = order[np.concatenate([[True], lots[1:] != lots[:-1]])[: len(order)]]
-    del lots
-    if selection.budget is not None:
-        order = order[np.cumsum(wanted[order], dtype=np.int64) <= min(selection.budget, 2**62)]
-    chosen = np.zeros(int(rows.max(initial=-1)) + 1, bool)
-    chosen[rows[order]] = True
-    text_index = np.cumsum(chosen)[rows[order]] - 1
-    return Items(keys[order], wanted[order], text_index, read_texts(bank, unit, selection.split, chosen, progress))
+    starts = np.flatnonzero(np.concatenate([[True], lots[1:] != lots[:-1]])[: len(order)])
+    occurrences = np.add.reduceat(candidates.occurrences[order], starts)
+    return candidates.take(order[starts])._replace(occurrences=occurrences)
 
 
-def _lacking(bank: Treebank, unit: str, selection: Selection, progress: Progress) -> tuple[Keys, Ints, Ints, Ints]:
-    """The key, votes wanted, votes stored and row number of each row that passes the filters and lacks votes."""
-    votes = bank.table("votes", columns=["phrase_id", "worker", "value", "gold"])
-    judgements = Judgements.from_votes(votes, excluded=bank.card.aggregation.excluded)
+def _candidates(
+    bank: Treebank, unit: str, selection: Selection, listed: Keys | None, progress: Progress
+) -> _Candidates:
+    judgements, corrected = counted_votes(bank), corrected_keys(bank)
     tally = Tally.of(judgements, bank.scheme)
     # The extra last entry, which -1 picks, is for items with no votes.
     wanted_by_item = np.append(selection.wanted(tally, bank.scheme), votes_wanted([], bank.scheme, selection))
     votes_by_item = np.append(tally.votes, 0)
-    columns = ["phrase_id", "n_tokens", "source_label", *(["source_counts"] if unit == "documents" else [])]
-    parts = [(np.empty(0, np.uint64), np.empty(0, np.int16), np.empty(0, np.int32), np.empty(0, np.int64))]
+    columns = ["phrase_id", "n_tokens", "source_label", "source_counts" if unit == "documents" else "n_occurrences"]
+    parts = [tuple(np.empty(0, dtype) for dtype in (np.uint64, np.int16, np.int32, np.int32, np.int64))]
     done, total = 0, len(bank.card.paths(unit, selection.split))
     for number, shard in enumerate(bank.shards(unit, selection.split, columns)):
         progress("Choosing", number, total)
@@ -180,29 +213,16 @@ def _lacking(bank: Treebank, unit: str, selection: Selection, progress: Progress
             categories = Scheme.categories(bank.scheme.classes)
             wanted[counted] = selection.wanted(Tally(counts[counted], no_values, no_values), categories)
             from_source |= counted
-        keep = (wanted > 0) & (lengths >= selection.min_length) & ~(from_source & selection.unlabelled)
+        keep = (lengths >= selection.min_length) & ~(from_source & selection.unlabelled) & ~arrays.isin(keys, corrected)
+        # The audit must draw from finished items too, or it would miss those that were asked about first.
+        if selection.order != "guided":
+            keep &= wanted > 0
         if selection.max_length is not None:
             keep &= lengths <= selection.max_length
-        stored = votes_by_item[item[keep]].astype(np.int32)
-        parts.append((keys[keep], wanted[keep].astype(np.int16), stored, np.flatnonzero(keep) + done))
+        if listed is not None:
+            keep &= arrays.isin(keys, listed)
+        occurrences = to_numpy(shard["n_occurrences"]) if unit == "phrases" else np.ones(len(keys), np.int32)
+        stored, rows = votes_by_item[item[keep]].astype(np.int32), np.flatnonzero(keep) + done
+        parts.append((keys[keep], wanted[keep].astype(np.int16), stored, occurrences[keep], rows))
         done += len(shard)
-    keys, wanted, stored, rows = map(np.concatenate, zip(*parts, strict=True))
-    return keys, wanted, stored, rows
-
-
-def read_texts(
-    bank: Treebank, unit: str, split: str | None, chosen: Mask, progress: Progress = silent
-) -> pa.LargeStringArray:
-    """The texts of the chosen rows. Rows past the end of the mask are not chosen."""
-    # One growing buffer, as joining the shards' arrays at the end would need twice the memory.
-    data, sizes, done = bytearray(), [np.empty(0, np.int32)], 0
-    for shard in bank.shards(unit, split, ["text"]):
-        if done >= len(chosen):
-            break
-        progress("Reading texts", done, len(chosen))
-        rows = arrays.to_arrow(np.flatnonzero(chosen[done : done + len(shard)]))
-        content, offsets = arrays.string_buffers(arrays.whole(shard["text"].cast(pa.large_string()).take(rows)))
-        data += content.data
-        sizes.append(np.diff(offsets).astype(np.int32))
-        done += len(shard)
-    return arrays.packed_strings(np.frombuffer(data, np.uint8), arrays.offsets_of(np.concatenate(sizes)))
+    return _Candidates(*map(np.concatenate, zip(*parts, strict=True)))

@@ -4,7 +4,10 @@ from typing import TypedDict
 
 import numpy as np
 
+from sst_annotate.aggregation.models import propose
 from sst_annotate.quality.agreement import interval_alpha, nominal_alpha
+from sst_annotate.quality.audit import Audit, audit
+from sst_annotate.quality.forecast import Forecast, Outlook, usual_unit
 from sst_annotate.quality.tally import Tally, is_disputed
 from sst_annotate.quality.workers import WorkerRecord, finite_or_none, worker_records
 from sst_toolkit import arrays
@@ -44,12 +47,16 @@ class QualityReport(TypedDict):
     disputed_items: int
     disputed: list[Dispute]
     workers: list[WorkerRecord]
+    model: str | None
+    audit: Audit | None
+    forecast: list[Forecast] | None
 
 
 def quality_report(bank: StrPath, *, names: bool = False, top: int = 20) -> QualityReport:
     """Measure a treebank's votes. The result is ready for JSON, with None for whatever cannot be said.
 
-    Excluded workers are listed, but are left out of α, slider use and the disputes.
+    Excluded workers are listed, but are left out of α, slider use and the disputes. The audit and the
+    forecast need stored predictions.
 
     Args:
         names: Add each worker's real id as `name`. Such a report must not be published.
@@ -62,6 +69,7 @@ def quality_report(bank: StrPath, *, names: bool = False, top: int = 20) -> Qual
     use = np.bincount(judgements.value, minlength=scheme.ticks + 1 if scheme.is_slider else len(scheme.classes))
     on_captions = use[list(scheme.captions)].sum() / use.sum() if scheme.is_slider and use.any() else None
     workers = worker_records(votes, scheme, bank.card.aggregation.excluded)
+    proposal = propose(bank, None)
     if names:
         register = Workers(bank.path).names
         for record in workers:
@@ -84,6 +92,9 @@ def quality_report(bank: StrPath, *, names: bool = False, top: int = 20) -> Qual
         "disputed_items": int(np.count_nonzero(is_disputed(tally, scheme))),
         "disputed": _most_disputed(bank, judgements, tally, top),
         "workers": workers,
+        "model": proposal.name if proposal else None,
+        "audit": audit(bank, proposal) if proposal else None,
+        "forecast": Outlook(bank, usual_unit(bank), proposal).guided_steps() if proposal else None,
     }
 
 

@@ -27,7 +27,7 @@ def job_export(
     task_size: Annotated[int, typer.Option(help="The phrases on one page, for mturk.")] = 20,
     price: Annotated[float | None, typer.Option(help="The cost of one judgement, in any currency.")] = None,
     max_cost: Annotated[float | None, typer.Option(help="Spend at most this much, at that price.")] = None,
-    dry_run: Annotated[bool, typer.Option("--dry-run", help="Only count; write nothing.")] = False,
+    dry_run: Annotated[bool, typer.Option("--dry-run", help="Say what it would buy; write nothing.")] = False,
     as_json: JsonFlag = False,
     *,
     selection: "Selection",
@@ -58,6 +58,8 @@ def _show_job(job: Mapping[str, Any]) -> None:
         say(f"{counted(job['judgements'], 'judgement')} on {counted(job['items'], job['unit'][:-1])}{checks}.")
         if job["cost"] is not None:
             say(f"Cost: {job['cost']:,.2f}, before any fee of the platform.")
+        if job["forecast"]:
+            options.show_forecast(job["forecast"], job["unit"])
     show_notes(job["notes"])
     if job["job"]:
         say(f"Wrote {job['job']}. To launch it, see {Path(job['job']) / 'README.md'}.")

@@ -2,13 +2,14 @@
 
 import functools
 import inspect
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from pathlib import Path
 from typing import Annotated, Any
 
 import typer
 
 import sst_annotate
+from sst_cli.console import say
 
 
 def _choice(text: str, **settings: Any) -> Any:
@@ -59,3 +60,16 @@ def with_selection(command: Callable[..., None]) -> Callable[..., None]:
     run.__signature__ = inspect.Signature(parameters)  # type: ignore[attr-defined]
     run.__annotations__ = {parameter.name: parameter.annotation for parameter in parameters}
     return run
+
+
+def show_forecast(forecast: Mapping[str, Any], unit: str) -> None:
+    """Say what a job buys."""
+    now, after, things = forecast["now"], forecast["after"], "nodes" if unit == "phrases" else unit
+    say(f"Share of the {things} with a vote: {now['coverage']:.0%} now, {after['coverage']:.0%} after this job.")
+    if now["accuracy"] is not None and after["accuracy"] is not None:
+        helped = f"with the model ({forecast['model']})" if forecast["model"] else "with no model to label the rest"
+        say(f"Expected share of right labels, {helped}: {now['accuracy']:.0%} now, {after['accuracy']:.0%} after.")
+        if forecast["model"] and not now["coverage"]:
+            say("With no votes yet, that takes the model at its word. Run a small job first.", style="yellow")
+    if forecast["audit_votes"]:
+        say(f"{forecast['audit_votes']:,} of the judgements are a random audit, which `sst quality` reports on.")

@@ -1,0 +1,86 @@
+"""The accuracy of model-made and informed labels, measured on the random sample that guided jobs drew.
+
+Each vote on an audited item takes its turn as the one that a cheap label may use, and the item's other votes decide
+whether that label is right. They are noisy too, so the figures understate; a judge alone is the yardstick.
+"""
+
+from typing import TypedDict
+
+import numpy as np
+
+from sst_annotate.aggregation.models import Proposal, weigh
+from sst_annotate.quality.tally import Tally
+from sst_toolkit import arrays
+from sst_toolkit.arrays import Floats, Ints
+from sst_toolkit.scheme import Scheme
+from sst_toolkit.treebank.reader import Treebank
+from sst_toolkit.trees.phrases import parse_ids
+
+_NOTE = (
+    "Each figure is how often the label is that of the item's other judges, with a 95% interval. They disagree among "
+    "themselves too, so compare it with that of one judge, and not with 100%."
+)
+_Z_95 = 1.96
+
+
+class AuditRow(TypedDict):
+    labels: str
+    accuracy: float
+    low: float
+    high: float
+
+
+class Audit(TypedDict):
+    """`judges` is the mean number of votes on an audited item."""
+
+    items: int
+    votes: int
+    judges: float
+    rows: list[AuditRow]
+    note: str
+
+
+def audit(bank: Treebank, proposal: Proposal) -> Audit | None:
+    """None until an audited item has two votes that the model was not trained on."""
+    drawn, predictions = parse_ids(bank.table("audit")["phrase_id"]), proposal.predictions
+    if not len(drawn):
+        return None
+    weighing = weigh(bank, proposal)
+    judgements, scheme = weighing.judgements, bank.scheme
+    tally = Tally.of(judgements, scheme)
+    is_unseen = arrays.isin(judgements.keys, predictions.keys[~predictions.seen])
+    is_audited = arrays.isin(judgements.keys, drawn) & is_unseen & (tally.votes > 1)
+    if not is_audited.any():
+        return None
+    chosen = is_audited[judgements.item]
+    item, value = judgements.item[chosen], judgements.value[chosen]
+    credit, turns = _verdicts_of_others(tally, item, value, scheme), np.arange(len(item))
+    prior = weighing.prior(judgements.keys[item])
+    # The vote counts as a typical judge's: its worker's record was fitted on the votes that it is tested against.
+    labels = {
+        "one judge alone": scheme.vote_classes(value),
+        "model alone": prior.estimates().label,
+        "model and one judge": prior.after(turns, value).estimates().label,
+    }
+    items = int(np.count_nonzero(is_audited))
+    weights = 1 / tally.votes[item]
+    rows = [_row(name, np.average(credit[turns, label], weights=weights), items) for name, label in labels.items()]
+    return {"items": items, "votes": len(item), "judges": len(item) / items, "rows": rows, "note": _NOTE}
+
+
+def _verdicts_of_others(tally: Tally, item: Ints, value: Ints, scheme: Scheme) -> Floats:
+    """For each vote, 1 at the class that its item's other votes give; tied classes share it: [votes, classes]."""
+    one_hot = np.eye(len(scheme.classes))
+    if scheme.is_slider:
+        return one_hot[scheme.mean_classes(tally.sums[item] - value, tally.votes[item] - 1)]
+    others = tally.counts[item] - one_hot[value]
+    leads = others == others.max(axis=1, keepdims=True)
+    return leads / leads.sum(axis=1, keepdims=True)
+
+
+def _row(labels: str, accuracy: float, items: int) -> AuditRow:
+    """With Wilson's interval, counting items and not their votes."""
+    extra = _Z_95**2 / items
+    centre = (accuracy + extra / 2) / (1 + extra)
+    half = np.sqrt(extra * max(accuracy * (1 - accuracy), 0) + extra**2 / 4) / (1 + extra)
+    return {"labels": labels, "accuracy": float(accuracy), "low": float(centre - half), "high": float(centre + half)}
