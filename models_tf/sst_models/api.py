@@ -1,10 +1,12 @@
 """Train, load and evaluate models of every kind."""
 
 from collections.abc import Sequence
-from dataclasses import asdict
+from dataclasses import asdict, replace
 from os import PathLike
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, cast
+
+import numpy as np
 
 from sst_models.data.examples import read_examples
 from sst_models.data.training_data import joining_notes, read_training_data
@@ -13,7 +15,14 @@ from sst_models.loading import kind_of, load_model
 from sst_models.scoring.evaluation import score_model
 from sst_models.scoring.metrics import BINARY_RULE
 from sst_models.scoring.results import Scores, TrainingSummary
-from sst_models.training.checkpoints import check_replaceable, has_model, locate, read_manifest, writing_to
+from sst_models.training.checkpoints import (
+    check_replaceable,
+    has_model,
+    locate,
+    read_manifest,
+    trained_votes,
+    writing_to,
+)
 from sst_models.training.settings import choose_settings
 from sst_toolkit import Treebank
 from sst_toolkit.errors import SstError
@@ -59,8 +68,12 @@ def train(
     saved = read_manifest(folder) if resume and has_model(folder) else None
     if saved and saved["kind"] != name:
         raise _cannot_resume(folder, f"it is of the kind {saved['kind']}, not {name}")
-    if settings.get("init") is not None and not saved:
+    if saved:
+        training_data = replace(training_data, vote_ids=trained_votes(folder))
+    elif settings.get("init") is not None:
         settings = _fine_tuning_settings(maker, name, settings, preset, folder)
+        inherited = trained_votes(locate(settings["init"]))
+        training_data = replace(training_data, vote_ids=np.union1d(training_data.vote_ids, inherited))
     chosen = choose_settings(maker, settings, preset=preset, saved=saved["settings"] if saved else None)
 
     if folds is not None:

@@ -95,6 +95,7 @@ def untrained(data: TrainingData, settings: Settings) -> SavedModel:
         scheme=data.scheme,
         data_hash=data.fingerprint,
         language=data.language,
+        vote_ids=data.vote_ids,
         weights={},
         vocabulary=names,
         resume_state=state,

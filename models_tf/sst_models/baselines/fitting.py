@@ -37,6 +37,7 @@ def save_baseline(
         scheme=data.scheme,
         data_hash=data.fingerprint,
         language=data.language,
+        vote_ids=data.vote_ids,
         weights=weights,
         vocabulary=vocabulary,
         details=details,

@@ -1,7 +1,7 @@
 """What every kind of model trains and is scored on: a split's trees, grouped into whole texts."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -88,6 +88,7 @@ class TrainingData:
     train: Examples
     validation: Examples | None = None
     language: str | None = None
+    vote_ids: np.ndarray = field(default_factory=lambda: np.empty(0, np.uint64))
 
 
 def read_examples(bank: "Treebank", split: str) -> Examples:

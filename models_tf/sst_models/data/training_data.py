@@ -3,13 +3,16 @@
 import hashlib
 from collections.abc import Sequence
 
+import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
 from sst_models.data.examples import Examples, TrainingData, read_examples
+from sst_toolkit.arrays import Keys, isin, to_numpy
 from sst_toolkit.errors import SstError
 from sst_toolkit.treebank.judged import without_model
 from sst_toolkit.treebank.reader import Treebank
+from sst_toolkit.trees.phrases import parse_ids
 
 
 def read_training_data(*banks: Treebank) -> TrainingData:
@@ -29,7 +32,18 @@ def read_training_data(*banks: Treebank) -> TrainingData:
         Examples.concat([read_examples(bank, "train") for bank in banks]),
         Examples.concat(validations) if validations else None,
         first.language,
+        np.unique(np.concatenate([training_votes(bank) for bank in banks])),
     )
+
+
+def training_votes(bank: Treebank) -> Keys:
+    """The ids of the votes on the phrases and documents that training sees."""
+    votes = bank.table("votes", columns=["phrase_id", "vote_id"])
+    if not len(votes):
+        return np.empty(0, np.uint64)
+    parts = [(config, split) for config in ("phrases", "documents") for split in ("train", "validation")]
+    taught = np.concatenate([parse_ids(bank.table(*part, ["phrase_id"])["phrase_id"]) for part in parts])
+    return to_numpy(votes["vote_id"])[isin(parse_ids(votes["phrase_id"]), taught)]
 
 
 def joining_notes(banks: Sequence[Treebank]) -> list[str]:

@@ -53,6 +53,10 @@ class Encoder:
         """Whether the base has a piece for any of the word."""
         return self.base.tokenizer.knows(word)
 
+    def describe(self, spans: Spans, *, of_nodes: bool) -> tuple[np.ndarray, np.ndarray | None]:
+        """From one reading: the features that suit a light model best, and the probabilities if there is a head."""
+        return self._read(spans, _tapped_means, 3 * self.base.architecture.width, silent), None
+
     def count_long_documents(self, examples: Examples) -> int:
         """How many texts are longer than the base's window. Each is read in several, whose answers are averaged."""
         return self.base.windows(Spans.of_documents(examples)).long_texts
@@ -103,6 +107,13 @@ class EncoderModel(Encoder):
         """As `predict_documents`, for lists of tokens, which need no trees. One with no tokens gets zeros."""
         return self._classify(Spans.of_texts(texts), progress)
 
+    def describe(self, spans: Spans, *, of_nodes: bool) -> tuple[np.ndarray, np.ndarray]:
+        answers = self._read(spans, _features_and_probabilities, self.n_features + len(self.scheme.classes), silent)
+        features, probabilities = np.split(answers, [self.n_features], axis=1)
+        if of_nodes:
+            self._known_words.blend(spans, probabilities)
+        return features, probabilities
+
     def _classify(self, spans: Spans, progress: Progress) -> np.ndarray:
         return self._read(spans, _probabilities, len(self.scheme.classes), progress)
 
@@ -115,6 +126,18 @@ def _mean_states(weights: Weights, tapped: Sequence[Tensor], batch: Batch) -> Te
 @compiled
 def _mean_and_head_states(weights: Weights, tapped: Sequence[Tensor], batch: Batch) -> Tensor:
     return tf.concat([head.span_means(tapped[-1], batch), head.span_states(weights, tapped, batch)], axis=1)
+
+
+@compiled
+def _tapped_means(weights: Weights, tapped: Sequence[Tensor], batch: Batch) -> Tensor:
+    return tf.concat([head.span_means(states, batch) for states in tapped], axis=1)
+
+
+@compiled
+def _features_and_probabilities(weights: Weights, tapped: Sequence[Tensor], batch: Batch) -> Tensor:
+    states = head.span_states(weights, tapped, batch)
+    probabilities = tf.nn.softmax(head.classify(weights, states))
+    return tf.concat([head.span_means(tapped[-1], batch), states, probabilities], axis=1)
 
 
 @compiled

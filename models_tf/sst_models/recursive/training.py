@@ -51,6 +51,7 @@ def train_cell(
             scheme=targets.scheme,
             data_hash=data.fingerprint,
             language=data.language,
+            vote_ids=data.vote_ids,
             weights=weights,
             vocabulary=words,
             details={"cell": cell_type.__name__},

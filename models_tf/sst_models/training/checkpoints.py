@@ -31,7 +31,7 @@ MANIFEST = "model.json"
 SHIPPED_MODELS = ("sst-rntn", "sst-encoder")
 
 _SHIPPED = Path(__file__).parents[1] / "shipped"
-_ARRAY_FILE = re.compile(r"(weights|resume)-[0-9a-f]{16}\.safetensors")
+_ARRAY_FILE = re.compile(r"(weights|resume|votes)-[0-9a-f]{16}\.safetensors")
 _LEFTOVER = re.compile(rf"{_ARRAY_FILE.pattern}|^\.{MANIFEST}\.\d+\.partial")
 _RESTORE = "Restore the folder from a copy, or train the model again."
 
@@ -46,6 +46,7 @@ class SavedModel:
         data_hash: The fingerprint of the training treebank.
         language: Whose rules split its sentences and tokens, if the treebank named one. Format version 1 has none.
         details: Whatever else the kind keeps, as JSON: the epoch reached, the validation history.
+        vote_ids: The votes behind the labels that it learned from, for which it must never vouch.
         resume_state: Arrays that only further training needs.
     """
 
@@ -57,6 +58,7 @@ class SavedModel:
     weights: Mapping[str, np.ndarray]
     vocabulary: Sequence[str] = ()
     details: Mapping[str, Any] = field(default_factory=dict)
+    vote_ids: np.ndarray = field(default_factory=lambda: np.empty(0, np.uint64), compare=False)
     resume_state: Mapping[str, np.ndarray] = field(default_factory=dict)
 
 
@@ -110,6 +112,8 @@ def save_model(folder: Path, model: SavedModel) -> None:
     """Replace the folder's model atomically; call it again for each checkpoint."""
     folder.mkdir(parents=True, exist_ok=True)
     files = {"weights": _write_arrays(folder, "weights", model.weights)}
+    if len(model.vote_ids):
+        files["votes"] = _write_arrays(folder, "votes", {"vote_id": model.vote_ids})
     if model.resume_state:
         files["resume"] = _write_arrays(folder, "resume", model.resume_state)
     manifest = {
@@ -146,8 +150,15 @@ def read_model(folder: Path, *, resume: bool = False) -> SavedModel:
         weights=_read_arrays(folder, files["weights"]),
         vocabulary=manifest["vocabulary"],
         details=manifest["details"],
+        vote_ids=trained_votes(folder),
         resume_state=_read_arrays(folder, files["resume"]) if can_resume else {},
     )
+
+
+def trained_votes(folder: Path) -> np.ndarray:
+    """The ids of the votes that a model learned from. Format version 1 recorded none."""
+    files = read_manifest(folder)["files"]
+    return _read_arrays(folder, files["votes"])["vote_id"] if "votes" in files else np.empty(0, np.uint64)
 
 
 def read_manifest(folder: Path) -> dict[str, Any]:
