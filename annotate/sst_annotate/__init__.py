@@ -5,7 +5,10 @@ from typing import TYPE_CHECKING
 from sst_toolkit.lazy import lazy_attributes
 
 if TYPE_CHECKING:
-    from sst_annotate.aggregation.relabel import aggregate, estimate
+    from sst_annotate.aggregation.filling import fill
+    from sst_annotate.aggregation.methods import estimate
+    from sst_annotate.aggregation.models import Predictions
+    from sst_annotate.aggregation.relabel import aggregate
     from sst_annotate.ingest.importing import collect_votes, import_votes
     from sst_annotate.jobs.export import export_job
     from sst_annotate.jobs.selection import Selection
@@ -15,11 +18,13 @@ if TYPE_CHECKING:
 
 __all__ = [
     "PageSettings",
+    "Predictions",
     "Selection",
     "aggregate",
     "collect_votes",
     "estimate",
     "export_job",
+    "fill",
     "import_votes",
     "quality_report",
     "serve",
@@ -29,7 +34,10 @@ if not TYPE_CHECKING:
     __getattr__ = lazy_attributes(
         __name__,
         {
-            "aggregation.relabel": ["aggregate", "estimate"],
+            "aggregation.filling": ["fill"],
+            "aggregation.methods": ["estimate"],
+            "aggregation.models": ["Predictions"],
+            "aggregation.relabel": ["aggregate"],
             "jobs.export": ["export_job"],
             "ingest.importing": ["collect_votes", "import_votes"],
             "page.server": ["serve"],
