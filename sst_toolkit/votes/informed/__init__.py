@@ -4,8 +4,6 @@ The prediction gives each item a prior, and each vote updates it. How far the mo
 whatever makes the treebank's own votes likeliest. This lives below the treebank, which needs it for filled labels.
 """
 
-from typing import Self
-
 import numpy as np
 
 from sst_toolkit import arrays
