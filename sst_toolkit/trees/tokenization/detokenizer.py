@@ -7,7 +7,7 @@ from sst_toolkit.trees.tokenization.english_words import FUSED_WORDS
 
 _QUOTES = {"``": "“", "''": "”", "`": "‘"}
 _OPENER = re.compile(r"``?|[(\[{$#£¿¡„“]|[^\W\d]+['’]")
-_ATTACHED = re.compile(r"""[.,;:!?%)\]}…”]|[!?]+|\.{2,}|''?|n't|'(?:s|m|d|ll|re|ve)""", re.IGNORECASE)
+_ATTACHED = re.compile(r"""[.,;:!?%)\]}…”।،؟]|[!?]+|\.{2,}|''?|n't|'(?:s|m|d|ll|re|ve)""", re.IGNORECASE)
 # Thai, Lao, Burmese, Khmer, and Chinese and Japanese with their punctuation, are written without spaces.
 _UNSPACED = re.compile(
     r"[\u0e00-\u0eff\u1000-\u109f\u1780-\u17ff\u3000-\u30ff\u3400-\u9fff\uff00-\uffef\U00020000-\U0003ffff]"
@@ -41,6 +41,8 @@ def detokenize(phrase: str | Sequence[str]) -> str:
 def _touch(left: str, right: str) -> bool:
     if _OPENER.fullmatch(left) or _ATTACHED.fullmatch(right):
         return True
+    if left.lower() == "'t":
+        return right.lower() in ("is", "was")
     if len(left) == 3 and left + right in FUSED_WORDS:
         return right.lower() != "not"
     return bool(_UNSPACED.match(left[-1]) or _UNSPACED.match(right))

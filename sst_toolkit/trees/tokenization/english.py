@@ -20,7 +20,8 @@ _SHORT_FORMS = _words(
     "al appt apt asst avg est feat govt hr hrs lb lbs max min mins misc oz pkg qty rd tbsp tsp yr yrs"
 )
 _BEFORE_NUMBERS = _words("no nos nr fig figs pp ch chap sec art ep pt ver ext tel rs mar apr jun jul sep")
-_STARTERS = _words("a an and but he however i if in it my she that the there these they this we what when you")
+_STARTERS = _words("""a after also an and but he his however i if in it its my our overall she that the then there these
+    they this unfortunately we what when you""")
 _DOTTED = re.compile(r"(?:[^\W\d_]\.)+[^\W\d_]")
 _NUMBER = re.compile(r"-?[.,]?\d[\d,.-]*")
 _SPACED_ELLIPSIS = re.compile(r"\.(?: +\.){2,}")

@@ -27,7 +27,7 @@ _OPENERS = """after all also and anyway as at awesome bad best but did do does d
     while why will with worst would you your"""
 _BRACKET_ESCAPE = r"(?i:-[lr][rsc]b-)"
 _LETTER = rf"""[^\s.,:;!?@#$%&*()\[\]{{}}<>…\-\u2012-\u2015"“„«”»{_APOSTROPHES}{PICTOGRAPHS}\\]"""
-_GLUED_STOP = rf"""(?<![^\W\d_]\.[^\W\d_]) (?:(?<=\w\w)|(?<=\d)|(?<!\w)) \.
+_GLUED_STOP = rf"""(?<![^\W\d_]\.[^\W\d_]) (?<!www) (?:(?<=\w\w)|(?<=\d)|(?<!\w)) \.
     (?= (?!(?:Com|Net|Org|Edu|Gov)\b) [A-Z](?:[a-z]|[{_APOSTROPHES}]|$) (?<!Ph\.D)
       | https?://
       | (?i:{"|".join(_OPENERS.split())}) (?:[,!?{_APOSTROPHES}]|$) )"""

@@ -5,7 +5,7 @@ _PICTOGRAPH = rf"[{PICTOGRAPHS}][\U0001F3FB-\U0001F3FF\ufe0f]?"
 EMOJI = rf"[\U0001F1E6-\U0001F1FF]{{2}} | {_PICTOGRAPH} (?:\u200d{_PICTOGRAPH})* [\U000E0020-\U000E007F]*"
 # One that touches a word must have its eyes first and nothing after it: "great:)", but not "see:(a)" or "type:D4".
 EMOTICON = r"""(?:
-    (?<![\d<]) </?3+ (?![\w%]|[.,]\d)
+    (?:(?<![\d<])|(?<=<3)) </?3+ (?![\w%]|[.,]\d)
     | (?<!\S) (?: >?[:;=]['’]?[-^]?(?:[\]\[/\\|*@$3Oo]|[DPpSs]+) | [(][-]?[:;] | [\^>T-]_+[\^<T-] | [oO]_[oO] | \^\^ )
       (?![^\s.,!?])
     | >?[:;]['’]?-?(?:\)+|\(+) (?![^\s.,!?]) | (?<!\S) =(?:\)+|\(+) (?![^\s.,!?])
