@@ -81,12 +81,19 @@ class _Tokens:
 
     def between(self, first: int, last: int) -> tuple[list[str], list[int], list[int]]:
         """A sentence's tokens, starts and ends, with abbreviations made whole."""
-        tokens, starts, ends = self._tokens[first:last], self._starts[first:last], self._ends[first:last]
-        if self._inner_stops:
-            for index in range(len(tokens) - 1, 0, -1):
-                if first + index in self._inner_stops:
-                    tokens[index - 1] += tokens.pop(index)
-                    del starts[index], ends[index - 1]
+        if not self._inner_stops:
+            return self._tokens[first:last], self._starts[first:last], self._ends[first:last]
+        tokens: list[str] = []
+        starts: list[int] = []
+        ends: list[int] = []
+        for index in range(first, last):
+            if tokens and index in self._inner_stops:
+                tokens[-1] += "."
+                ends[-1] = self._ends[index]
+            else:
+                tokens.append(self._tokens[index])
+                starts.append(self._starts[index])
+                ends.append(self._ends[index])
         return tokens, starts, ends
 
     def _at(self, index: int) -> str:
