@@ -16,6 +16,9 @@ PHRASES = [
     "The coffee is excellent .",
     *(token.replace("-LRB-", "(") for token in AWKWARD),
 ]
+# Judges see phrases as people write them.
+STORED = {"is excellent.": "is excellent .", "The coffee is excellent.": "The coffee is excellent ."}
+SHOWN = [{stored: shown for shown, stored in STORED.items()}.get(text, text) for text in PHRASES]
 REACTIONS = ("Sorry, Hugs", "You Rock", "$5 & <b>")
 
 
@@ -27,6 +30,7 @@ def small_bank(folder, name="bank", **options):
 
 def answer(text, judge, choices=25):
     """A number from 1 that depends on the exact text, so that a vote on the wrong phrase shows."""
+    text = STORED.get(text, text)
     return 1 + int(random.Random(f"{judge} {text}").random() * choices)
 
 
@@ -64,6 +68,11 @@ def write_csv(path, rows, **dialect):
         writer.writeheader()
         writer.writerows(rows)
     return path
+
+
+def without_tickets(rows):
+    """As in a sheet of format version 1."""
+    return [{name: cell for name, cell in row.items() if name != "ticket"} for row in rows]
 
 
 def filled(job, judges, *, named=True):

@@ -36,6 +36,7 @@ _OPTIONS: dict[str, tuple[type, str | None, str, str]] = {
     "class_per_file": (bool, None, _LABELS, "Each text file's name is its class."),
     "min_votes": (int, "N", _LABELS, "Skip texts with fewer votes. Default: 4."),
     "allow_missing": (bool, None, _LABELS, "Go on when a phrase or id is on only one side of a join."),
+    "unnamed": (str, "CHOICE", _LABELS, "What votes that resemble stored ones are: new or revised. Default: ask."),
 }
 TEXT_OPTIONS = ("format", "encoding", "language", "tokenized", "no_header", "separator", "text_column", "id_column")
 """Those that a command needs which reads no labels."""

@@ -222,15 +222,14 @@ def _write(
     scores = [dictionary.scores_of for dictionary in reading.dictionaries]
     placement.correct_trees(records, scores)
     assembly = Assembly(placement, progress)
-    if vote_files.tables or vote_files.raw_scores:
+    if vote_files.tables or vote_files.raw_scores or placement.parsed.votes:
         progress("Reading votes", 0, None)
-        vote_files.store(record, scheme, assembly.known_keys(), reading.dictionaries)
-    vote_files.store_text_votes(record, placement.parsed.votes)
+        vote_files.store(record, scheme, assembly.known_keys(), reading.dictionaries, placement.parsed.votes)
     if old:
         records["withdrawn_documents"] = lost = carry_over.uncounted_documents(old, assembly.counted_keys(), scheme)
         notes.add("texts with vote counts that are no longer built (see withdrawn_documents)", len(lost))
     assembly.write(writer, Labeller(record.ledger.votes, scheme, card.aggregation, aggregator, records), scores)
-    record.stage(writer)
+    card = record.stage(writer, card)
     records.stage(writer)
     return writer.commit(card).card
 

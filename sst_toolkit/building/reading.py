@@ -120,9 +120,9 @@ def read_sources(
     if options.named_columns and trees and not documents and not any(source.roles for source in sources):
         raise SstError("columns were named, but no source is a table", hint="Leave the column options out.")
 
-    vote_files = VoteFiles(options.encoding, options.allow_missing, notes)
+    vote_files = VoteFiles(options, notes)
     for path in vote_paths:
-        vote_files.read(path, documents, options)
+        vote_files.read(path, documents)
     check_texts(documents)
     spellings = Spellings.of(documents, options)
     settled = known_scheme or infer_scheme(documents, spellings, options)

@@ -139,17 +139,15 @@ def _stage(edit: Edit, reading: Reading, placement: Placement) -> None:
 
 
 def _store_votes(edit: Edit, reading: Reading, placement: Placement | None) -> None:
-    files = reading.vote_files
-    if files.tables or files.raw_scores:
+    files, beside = reading.vote_files, placement.parsed.votes if placement else {}
+    if files.tables or files.raw_scores or beside:
         keys = [known_keys(edit.bank)]
         if placement:
             keys += [
                 node_keys(placement.forest.trees),
                 np.array([text.key for text in placement.parsed.texts], np.uint64),
             ]
-        files.store(edit, edit.bank.scheme, distinct(np.concatenate(keys)), reading.dictionaries)
-    if placement:
-        files.store_text_votes(edit, placement.parsed.votes)
+        files.store(edit, edit.bank.scheme, distinct(np.concatenate(keys)), reading.dictionaries, beside)
 
 
 class _Counts(TypedDict):

@@ -8,6 +8,7 @@ from typing import IO, Any, TypedDict
 
 from sst_toolkit.errors import SstError, excerpt
 from sst_toolkit.formats.release_writer import write_release
+from sst_toolkit.formats.vote_exports import origin_columns
 from sst_toolkit.io.delimited import csv_bytes, spreadsheet_text
 from sst_toolkit.io.files import StrPath, atomic_file
 from sst_toolkit.progress import Notes, Progress, silent
@@ -81,7 +82,7 @@ def _write_csv(bank: Treebank, create: _Create, notes: Notes, progress: Progress
     for config, split, name in _tables(bank):
         columns = [column for column in SCHEMAS[config].names if column not in _NOT_IN_CSV]
         file = create(f"{name}.csv")
-        file.write(csv_bytes([], columns))
+        file.write(csv_bytes([], [*columns, *_origin(bank, config)]))
         for rows in _batches(bank, config, split, columns, progress):
             cells = [
                 [spreadsheet_text(cell) if isinstance(cell, str) else cell for cell in row.values()] for row in rows
@@ -96,17 +97,21 @@ def _tables(bank: Treebank) -> Iterator[tuple[str, str, str]]:
             yield config, split, split if config == "sentences" else f"{config}-{split}"
 
 
+def _origin(bank: Treebank, config: str) -> dict[str, str]:
+    return origin_columns(bank) if "vote_id" in SCHEMAS[config].names else {}
+
+
 def _batches(
     bank: Treebank, config: str, split: str, columns: list[str], progress: Progress
 ) -> Iterator[list[dict[str, Any]]]:
-    done = 0
+    done, origin = 0, _origin(bank, config)
     for shard in bank.shards(config, split, columns):
         for batch in shard.to_batches(_BATCH_ROWS):
             rows = batch.to_pylist()
             for column in set(_HASH_COLUMNS).intersection(columns):
                 for row in rows:
                     row[column] = None if row[column] is None else f"x{row[column]:016x}"
-            yield rows
+            yield [row | origin for row in rows] if origin else rows
             progress(f"Exporting {config} of {split}", done := done + len(rows), bank.card.rows[config][split])
 
 

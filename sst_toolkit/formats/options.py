@@ -1,7 +1,7 @@
 """How sources are to be read: the options that `build-treebank`, `add` and `predict` share."""
 
 from collections.abc import Mapping
-from typing import Annotated, Any, Self
+from typing import Annotated, Any, Literal, Self
 
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, FiniteFloat, ValidationError, field_validator
 
@@ -43,6 +43,7 @@ class ReadingOptions(BaseModel):
     class_per_file: bool = False
     min_votes: int = Field(4, ge=0)
     allow_missing: bool = False
+    unnamed: Literal["ask", "new", "revised"] = "ask"
 
     @field_validator("separator")
     @classmethod

@@ -57,10 +57,10 @@ def fill_sheet(tasks: StrPath, answers: StrPath) -> None:
     table = read_table(tasks, expect=["phrase_id"])
     asked: Counter[str] = Counter()
     rows = []
-    for phrase_id, phrase in zip(table.column("phrase_id"), table.column("phrase"), strict=True):
+    for phrase_id, phrase, ticket in zip(*map(table.column, ("phrase_id", "phrase", "ticket")), strict=True):
         asked[phrase_id] += 1
         judge = _judge(asked[phrase_id])
-        rows.append((phrase_id, phrase, judge, simulated_vote(phrase, judge)))
+        rows.append((phrase_id, phrase, judge, simulated_vote(phrase, judge), ticket))
     write_atomically(answers, csv_bytes(rows, table.header))
 
 

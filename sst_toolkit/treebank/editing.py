@@ -41,7 +41,7 @@ class Edit(VoteRecord):
         touched = None if aggregation else self._touched()
         self.card = replace(self.card, aggregation=aggregation or self.card.aggregation)
         labeller = Labeller(self.ledger.votes, self.card.scheme, self.card.aggregation, aggregator, self.records)
-        self.stage(self._writer)
+        self.card = self.stage(self._writer, self.card)
         self.records.stage(self._writer)
         rewriter = Rewriter(self.bank, self._writer, labeller, self.revision, touched, progress)
         rewriter.run()

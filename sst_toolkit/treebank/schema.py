@@ -11,6 +11,7 @@ import pyarrow.compute as pc
 from sst_toolkit import arrays
 from sst_toolkit.trees.corpus import Corpus
 from sst_toolkit.trees.ptb import as_lines, parse_trees
+from sst_toolkit.votes.rows import VOTES, WITHDRAWN_VOTES
 
 FORMAT_VERSION = 2
 SPLITS = ("train", "validation", "test")
@@ -18,16 +19,6 @@ CARD_NAME = "README.md"
 DATA_FOLDER = "data"
 
 _DISTRIBUTION = pa.list_(pa.float64())
-_VOTE = [
-    ("phrase_id", pa.string()),
-    ("worker", pa.string()),
-    ("value", pa.int16()),
-    ("vote_id", pa.uint64()),
-    ("source", pa.string()),
-    ("assignment", pa.uint64()),
-    ("seconds", pa.float32()),
-    ("gold", pa.int16()),
-]
 _DOCUMENT = pa.schema(
     [
         ("id", pa.string()),
@@ -85,8 +76,8 @@ SCHEMAS = {
     ),
     "binary": pa.schema([("id", pa.string()), ("text", pa.string()), ("label", pa.int16())]),
     "documents": _DOCUMENT,
-    "votes": pa.schema(_VOTE),
-    "withdrawn_votes": pa.schema([*_VOTE, ("reason", pa.string())]),
+    "votes": VOTES,
+    "withdrawn_votes": WITHDRAWN_VOTES,
     "withdrawn_documents": _DOCUMENT,
     "corrections": pa.schema([("phrase_id", pa.string()), ("text", pa.string()), ("label", pa.int16())]),
     "tree_corrections": pa.schema(

@@ -1,9 +1,9 @@
-"""Ids made from other ids, for many rows at once."""
+"""Keys made from other keys, and rows found by them, for many rows at once."""
 
 import numpy as np
 from numpy.typing import ArrayLike
 
-from sst_toolkit.arrays import Ints, Keys
+from sst_toolkit.arrays import Ints, Keys, find
 
 
 def hash_keys(*parts: ArrayLike) -> Keys:
@@ -23,3 +23,16 @@ def occurrence_numbers(keys: Keys) -> Ints:
     numbers = np.empty(len(keys), np.int64)
     numbers[order] = np.arange(len(keys)) - np.searchsorted(keys[order], keys[order])
     return numbers
+
+
+def first_rows(keys: Keys, wanted: Keys) -> Ints:
+    """Where each wanted key first occurs among the keys, or -1."""
+    order = np.argsort(keys, kind="stable")
+    return np.append(order, -1)[find(keys[order], wanted)]
+
+
+def groups(keys: Keys | Ints) -> list[Ints]:
+    """The positions of each distinct key, in order of first occurrence."""
+    order = np.argsort(keys, kind="stable")
+    starts = np.flatnonzero(keys[order][1:] != keys[order][:-1]) + 1
+    return sorted(np.split(order, starts), key=lambda rows: rows[0]) if len(keys) else []

@@ -6,15 +6,18 @@ Pseudonyms are serial numbers, so that nothing published can be matched against 
 import json
 import re
 import unicodedata
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from pathlib import Path
 
 from sst_toolkit.errors import SstError
 from sst_toolkit.io.files import StrPath, write_atomically
+from sst_toolkit.io.versions import check_version
 
+REGISTER_NAME = "workers.json"
 _FORMAT_VERSION = 1
 _NUMBER = re.compile(r"'?0*([1-9][0-9]*|0)(?:\.0+)?")
 _PSEUDONYM = re.compile(r"judge-(\d{4,9})")
+_OF_ANOTHER_TREEBANK = re.compile(r"judge-\d+ of treebank \w+")
 
 
 def private_folder(bank: StrPath, *, create: bool = False) -> Path:
@@ -37,14 +40,21 @@ class Workers:
 
     def __init__(self, bank: StrPath, in_use: Iterable[str] = ()) -> None:
         self._bank = bank
-        self.path = private_folder(bank) / "workers.json"
+        self.path = private_folder(bank) / REGISTER_NAME
         self.names = self._read() if self.path.exists() else {}
-        self.unknown = set(in_use) - self.names.keys()
-        self._pseudonyms = {name: name for name in [*self.unknown, *self.names]}
-        self._pseudonyms |= {_folded(name): pseudonym for pseudonym, name in self.names.items()}
-        numbers = [int(match[1]) for name in [*self.unknown, *self.names] if (match := _PSEUDONYM.fullmatch(name))]
-        self._last_number = max(numbers, default=0)
-        self._saved = len(self.names)
+        self.unknown: set[str] = set()
+        self._pseudonyms = {_folded(name): pseudonym for pseudonym, name in self.names.items()}
+        self._last_number, self._stored = 0, set(self.names)
+        self.reserve([*in_use, *self.names])
+
+    def reserve(self, pseudonyms: Iterable[str]) -> None:
+        """Know these pseudonyms, and give none of them to a new worker."""
+        for pseudonym in pseudonyms:
+            self._pseudonyms.setdefault(pseudonym, pseudonym)
+            if pseudonym not in self.names:
+                self.unknown.add(pseudonym)
+            if number := _PSEUDONYM.fullmatch(pseudonym):
+                self._last_number = max(self._last_number, int(number[1]))
 
     def find(self, name: str) -> str | None:
         """The pseudonym of a known worker, given that or their real id in any letter case."""
@@ -56,12 +66,32 @@ class Workers:
         found = {name: self._enrol(name.strip()) if name.strip() else None for name in dict.fromkeys(names)}
         return [found[name] for name in names]
 
+    def is_pseudonym(self, name: str) -> bool:
+        """Whether a name is one of this treebank's pseudonyms, and nobody's real id."""
+        pseudonym = _folded(name)
+        is_in_use = pseudonym in self.unknown or pseudonym in self._stored
+        return is_in_use and self.find(name) == pseudonym and _folded(self.names.get(pseudonym, "")) != pseudonym
+
+    def enrol_others(self, register: str, pseudonyms: Sequence[str], names: Sequence[str | None]) -> dict[str, str]:
+        """Our pseudonym for each of another register's. Only the same real id makes two of them one person."""
+        return {
+            pseudonym: self._enrol(name or f"{pseudonym} of treebank {register}")
+            for pseudonym, name in zip(pseudonyms, names, strict=True)
+        }
+
+    def has_real_name(self, pseudonym: str) -> bool:
+        return pseudonym in self.names and not _OF_ANOTHER_TREEBANK.fullmatch(self.names[pseudonym])
+
+    @property
+    def is_changed(self) -> bool:
+        return len(self.names) > len(self._stored)
+
     def save(self) -> None:
-        if len(self.names) > self._saved:
+        if self.is_changed:
             private_folder(self._bank, create=True)
             register = {"format_version": _FORMAT_VERSION, "workers": self.names}
             write_atomically(self.path, json.dumps(register, indent=2, ensure_ascii=False).encode() + b"\n")
-            self._saved = len(self.names)
+            self._stored = set(self.names)
 
     def _enrol(self, name: str) -> str:
         if (pseudonym := self.find(name)) is None:
@@ -73,8 +103,7 @@ class Workers:
     def _read(self) -> dict[str, str]:
         try:
             register = json.loads(self.path.read_bytes())
-            if register["format_version"] > _FORMAT_VERSION:
-                raise SstError("this register has a newer format", path=self.path, hint="Upgrade sst-toolkit.")
+            check_version(register["format_version"], newest=_FORMAT_VERSION, what="register", path=self.path)
             return {str(pseudonym): str(name) for pseudonym, name in register["workers"].items()}
         except (AttributeError, KeyError, TypeError, ValueError):
             raise SstError("the register of workers is damaged", path=self.path, hint="Restore it.") from None

@@ -9,31 +9,54 @@ from contextlib import contextmanager
 from dataclasses import replace
 from fractions import Fraction
 from pathlib import Path
-from typing import Any
+from typing import Any, TypedDict
 
 import numpy as np
-from xxhash import xxh3_64
 
-from sst_annotate.ingest.unnamed import table_batches
-from sst_annotate.jobs.audit import forecast_job, record_audit
+from sst_annotate.jobs.audit import JobForecast, forecast_job, record_audit
 from sst_annotate.jobs.gold import Check, choose_checks, share_of_checks, without_checks
+from sst_annotate.jobs.instructions import instructions
 from sst_annotate.jobs.page_store import pending_votes
 from sst_annotate.jobs.plan import Plan
-from sst_annotate.jobs.records import editing_records, write_stamped
 from sst_annotate.jobs.selection import Selection, select
-from sst_annotate.platforms import label_studio, mturk, sheet
+from sst_annotate.platforms import load_platform
+from sst_annotate.platforms.platform import Job, TaskFile
 from sst_toolkit import arrays
-from sst_toolkit.errors import SstError, excerpt
+from sst_toolkit.errors import SstError
 from sst_toolkit.io.files import StrPath, sync_folder
 from sst_toolkit.progress import Notes, Progress, silent
+from sst_toolkit.treebank.destinations import check_output
+from sst_toolkit.treebank.private import editing_jobs, own_private_folder
 from sst_toolkit.treebank.reader import Treebank
+from sst_toolkit.treebank.vote_record import VoteRecord
 from sst_toolkit.trees.phrases import parse_ids
+from sst_toolkit.votes.jobs import STAMP_NAME, write_stamped
 from sst_toolkit.votes.pseudonyms import Workers
+from sst_toolkit.votes.rows import vote_ids
+from sst_toolkit.votes.tickets import new_job_id
 
-STAMP_NAME = "job.json"
 MAX_TASK_SIZE = 500
-_WRITERS = {"csv": sheet.write, "mturk": mturk.write, "label-studio": label_studio.write}
-_SPREADSHEET_ROWS = 1_048_575
+
+
+class ExportResult(TypedDict):
+    """What `export_job` wrote.
+
+    Attributes:
+        job: The folder, if one was written.
+        unit: What the `items` are: `phrases` or `documents`.
+        judgements: All that are asked for, `gold_checks` included.
+    """
+
+    job: str | None
+    platform: str
+    unit: str
+    items: int
+    judgements: int
+    gold_checks: int
+    cost: float | None
+    forecast: JobForecast | None
+    files: list[TaskFile]
+    notes: list[dict[str, Any]]
 
 
 def export_job(
@@ -49,7 +72,7 @@ def export_job(
     max_cost: float | None = None,
     dry_run: bool = False,
     progress: Progress = silent,
-) -> dict[str, Any]:
+) -> ExportResult:
     """Write a job for whatever lacks votes, and return its counts and cost. If nothing does, no folder is made.
 
     Args:
@@ -64,7 +87,8 @@ def export_job(
     """
     bank, folder, selection = Treebank.open(bank), Path(folder), selection or Selection()
     share, notes = share_of_checks(gold, gold_share), Notes()
-    _check_options(platform, task_size, price, max_cost)
+    writer, unit = load_platform(platform), selection.unit_in(bank)
+    _check_options(task_size, price, max_cost)
     if not dry_run:
         _check_destination(folder, bank)
     selection = replace(selection, budget=_budget(selection.budget, price, max_cost))
@@ -76,9 +100,6 @@ def export_job(
         items = items[~is_check]
     forecast = forecast_job(bank, selection, items, progress) if dry_run or items.guide or selection.model else None
     plan = Plan(
-        bank=shlex.quote(str(bank.path)),
-        scheme=bank.scheme,
-        unit=selection.unit_in(bank),
         items=items,
         checks=items[:0],
         check_share=share,
@@ -92,51 +113,49 @@ def export_job(
         record_audit(bank, plan.items)
     if checks:
         plan = plan.with_checks(_disguised(bank, checks) if is_written else checks)
-    parts = plan.groups() if platform == "mturk" else ((1, part) for part in plan.rounds())
-    judgements = sum(judges * len(part) for judges, part in parts)
+    if is_written and unit == "phrases":
+        plan = plan.as_written()
+    parts = plan.parts(by_number_of_judges=writer.ASSIGNS_JUDGES)
+    job_id, path = new_job_id(bank.id, bank.scheme), shlex.quote(str(bank.path))
+    job = Job(job_id, path, bank.scheme, instructions(bank.scheme, unit), parts, plan.task_size)
     notes.add("votes on the built-in page that this job ignores until `sst job collect` is run", _uncollected(bank))
-    if platform == "csv":
-        notes.add("rows more than a spreadsheet can open (see --budget)", max(0, judgements - _SPREADSHEET_ROWS))
+    if writer.MAX_JUDGEMENTS:
+        notes.add(
+            "rows more than a spreadsheet can open (see --budget)", max(0, job.judgements - writer.MAX_JUDGEMENTS)
+        )
     return {
         "job": str(folder) if is_written else None,
         "platform": platform,
-        "unit": plan.unit,
+        "unit": unit,
         "items": len(plan.items),
-        "judgements": judgements,
-        "gold_checks": judgements - plan.items.judgements,
-        "cost": None if price is None else float(Fraction(str(price)) * judgements),
+        "judgements": job.judgements,
+        "gold_checks": job.judgements - plan.items.judgements,
+        "cost": None if price is None else float(Fraction(str(price)) * job.judgements),
         "forecast": forecast,
-        "files": _write(bank, plan, folder, platform, selection, progress) if is_written else [],
+        "files": _write(bank, job, folder, platform, selection, progress) if is_written else [],
         "notes": notes.to_json(),
     }
 
 
 def _disguised(bank: Treebank, checks: list[Check]) -> list[Check]:
-    with editing_records(bank) as records:
-        return records.disguise(checks)
+    with editing_jobs(bank) as records:
+        return [check._replace(phrase_id=records.disguise(check.text, check.label)) for check in checks]
 
 
 def _write(
-    bank: Treebank, plan: Plan, folder: Path, platform: str, selection: Selection, progress: Progress
-) -> list[dict[str, Any]]:
+    bank: Treebank, job: Job, folder: Path, platform: str, selection: Selection, progress: Progress
+) -> list[TaskFile]:
     with _new_folder(folder) as staging:
-        files = _WRITERS[platform](plan, staging, progress).files
+        files = load_platform(platform).write(job, staging, progress)
         # Judges may be sent the whole folder, so the stamp says nothing of checks or prices.
-        stamp = {
-            "platform": platform,
-            "scheme": bank.scheme.to_json(),
-            "selection": selection.to_json(),
-            "files": files,
-        }
-        write_stamped(staging / STAMP_NAME, stamp)
-        if platform == "csv":
-            _remember_sheet(bank, plan)
+        stamp = {"job": job.id, "treebank": bank.id, "platform": platform, "scheme": job.scheme.to_json()}
+        write_stamped(staging / STAMP_NAME, stamp | {"selection": selection.to_json(), "files": files})
+        with editing_jobs(bank) as records:
+            records.jobs[job.id] = job.scheme
     return files
 
 
-def _check_options(platform: str, task_size: int, price: float | None, max_cost: float | None) -> None:
-    if platform not in _WRITERS:
-        raise SstError(f"there is no platform {excerpt(platform)}", hint=f"Choose from {', '.join(_WRITERS)}.")
+def _check_options(task_size: int, price: float | None, max_cost: float | None) -> None:
     if not 1 <= task_size <= MAX_TASK_SIZE:
         raise SstError(f"a task holds 1 to {MAX_TASK_SIZE} phrases, not {task_size:,}", hint="Twenty is usual.")
     if any(not 0 <= amount < 1e12 for amount in (price, max_cost) if amount is not None):
@@ -153,12 +172,10 @@ def _budget(judgements: int | None, price: float | None, max_cost: float | None)
 
 
 def _uncollected(bank: Treebank) -> int:
-    pending = arrays.to_numpy(pending_votes(bank.path, Workers(bank.path))["vote_id"])
-    if not len(pending):
+    if not own_private_folder(bank).exists() or not len(pending := pending_votes(bank.path, Workers(bank.path))):
         return 0
-    return int(
-        np.isin(pending, arrays.to_numpy(bank.table("votes", columns=["vote_id"])["vote_id"]), invert=True).sum()
-    )
+    record = VoteRecord(bank.path, bank)
+    return int(np.count_nonzero(~arrays.isin(vote_ids(pending), vote_ids(record.ledger.history()))))
 
 
 def _check_destination(folder: Path, bank: Treebank) -> None:
@@ -168,6 +185,7 @@ def _check_destination(folder: Path, bank: Treebank) -> None:
     if folder.resolve().is_relative_to(bank.path.resolve()):
         cause = "a job inside the treebank would be published with it, workers' names included"
         raise SstError(cause, path=folder, hint="Choose a folder beside it.")
+    check_output(folder, inputs=[bank])
 
 
 @contextmanager
@@ -185,11 +203,3 @@ def _new_folder(folder: Path) -> Iterator[Path]:
         sync_folder(folder.parent)
     finally:
         shutil.rmtree(staging, ignore_errors=True)
-
-
-def _remember_sheet(bank: Treebank, plan: Plan) -> None:
-    earlier = table_batches(bank.table("votes", columns=["assignment", "source"]))
-    job = xxh3_64(plan.items.keys.data)
-    job.update(plan.items.wanted.tobytes() + earlier.tobytes())
-    with editing_records(bank) as records:
-        records.add_sheet(job.hexdigest(), plan.items.keys, plan.items.wanted, earlier.tolist())

@@ -27,8 +27,9 @@ from sst_toolkit.scheme import Scheme
 from sst_toolkit.treebank.reader import Treebank
 from sst_toolkit.treebank.schema import empty_table
 from sst_toolkit.trees.phrases import parse_ids
-from sst_toolkit.votes.ledger import Ledger, make_votes
+from sst_toolkit.votes.ledger import Ledger
 from sst_toolkit.votes.pseudonyms import Workers, private_folder
+from sst_toolkit.votes.rows import make_votes
 
 FORMAT_VERSION = 2
 SOURCE = "page"

@@ -3,6 +3,7 @@
 import math
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
+from functools import partial
 from typing import Self
 
 import numpy as np
@@ -10,26 +11,25 @@ import pyarrow as pa
 
 from sst_annotate.jobs.gold import Check
 from sst_annotate.jobs.selection import Items
+from sst_annotate.platforms.platform import Part, Questions
 from sst_toolkit import arrays
-from sst_toolkit.scheme import Scheme
 from sst_toolkit.trees.phrases import parse_ids
+from sst_toolkit.trees.tokenization import detokenize
 from sst_toolkit.votes.hashing import hash_keys
+
+_TEXTS_AT_ONCE = 50_000
 
 
 @dataclass(frozen=True)
 class Plan:
-    """What a platform's writer needs.
+    """Who is asked what.
 
     Attributes:
-        bank: The treebank's path, for the commands in the job's README.
         checks: The gold checks, with their texts in the same pool as those of `items`.
         check_share: The share of all judgements that should be checks.
         round_up: Whether a part of the job gets its share of checks rounded up, which a budget may not allow.
     """
 
-    bank: str
-    scheme: Scheme
-    unit: str
     items: Items
     checks: Items
     check_share: float = 0.0
@@ -46,12 +46,25 @@ class Plan:
         )
         return replace(self, items=replace(self.items, text_pool=pool), checks=added)
 
-    def rounds(self) -> Iterator[Items]:
+    def as_written(self) -> Self:
+        """The same, with phrases as people write them: `can't`, and not `ca n't`."""
+        pool = self.items.text_pool
+        slices = (pool.slice(start, _TEXTS_AT_ONCE).to_pylist() for start in range(0, len(pool), _TEXTS_AT_ONCE))
+        written = pa.concat_arrays([arrays.strings(map(detokenize, texts)) for texts in slices])
+        return replace(
+            self, items=replace(self.items, text_pool=written), checks=replace(self.checks, text_pool=written)
+        )
+
+    def parts(self, *, by_number_of_judges: bool) -> list[Part]:
+        shares = self._groups() if by_number_of_judges else ((1, items) for items in self._rounds())
+        return [Part(len(items), judges, partial(_questions, items)) for judges, items in shares]
+
+    def _rounds(self) -> Iterator[Items]:
         """What the first judge is asked, then the second, and so on. No round holds an item or a check twice."""
         for judge in range(int(self.items.wanted.max(initial=0))):
             yield self._mix_in(self.items[self.items.wanted > judge], repeats=1, salt=judge)
 
-    def groups(self) -> Iterator[tuple[int, Items]]:
+    def _groups(self) -> Iterator[tuple[int, Items]]:
         """The items that need the same number of judges, with that number, the highest first."""
         for judges in np.flatnonzero(np.bincount(self.items.wanted))[::-1].tolist():
             group = self.items[self.items.wanted == judges]
@@ -64,9 +77,8 @@ class Plan:
             return items
         # One check falls somewhere in each equal stretch, so that tasks get their share and no position is telling.
         numbers = np.arange(count)
-        places = ((numbers + hash_keys(self.seed % 2**64, salt, numbers) / 2**64) * (len(items) / count)).astype(
-            np.int64
-        )
+        within_stretch = hash_keys(self.seed % 2**64, salt, numbers) / 2**64
+        places = ((numbers + within_stretch) * (len(items) / count)).astype(np.int64)
         checks = self.checks[numbers % len(self.checks)]
         return Items(
             np.insert(items.keys, places, checks.keys),
@@ -74,3 +86,7 @@ class Plan:
             np.insert(items.text_index, places, checks.text_index),
             items.text_pool,
         )
+
+
+def _questions(items: Items, size: int) -> Iterator[Questions]:
+    return (Questions(batch.keys, batch.texts.to_pylist()) for batch in items.batches(size))

@@ -8,20 +8,23 @@ import typer
 
 import sst_annotate
 from sst_annotate.jobs.instructions import counted
+from sst_annotate.platforms import PLATFORMS
 from sst_cli.commands import job_options as options
 from sst_cli.console import EncodingOption, JsonFlag, progress_bar, report, say, show_notes
 
 if TYPE_CHECKING:
     from sst_annotate import Selection
 
+    _Platform = str
+else:
+    _Platform = Literal[*PLATFORMS]
+
 
 @options.with_selection
 def job_export(
     bank: options.BankArgument,
     output: Annotated[Path, typer.Option("--output", "-o", help="A new folder for the job.")],
-    platform: Annotated[
-        Literal["csv", "mturk", "label-studio"], typer.Option(help="Where it will be answered.")
-    ] = "csv",
+    platform: Annotated[_Platform, typer.Option(help="Where it will be answered.")] = "csv",
     gold: options.GoldOption = None,
     gold_share: options.GoldShareOption = None,
     task_size: Annotated[int, typer.Option(help="The phrases on one page, for mturk.")] = 20,
@@ -71,7 +74,8 @@ def job_import(
         list[Path] | None, typer.Argument(help="Results from any platform. With none, the built-in page's votes.")
     ] = None,
     worker: Annotated[
-        str | None, typer.Option(help="Who gave the answers that name nobody, and all answers from Label Studio.")
+        str | None,
+        typer.Option(help="Who gave the answers that name nobody, and all answers from Label Studio or doccano."),
     ] = None,
     unnamed: Annotated[
         Literal["ask", "new", "revised"],
@@ -80,6 +84,13 @@ def job_import(
     restore: Annotated[
         bool, typer.Option("--restore", help="Count rejected or replaced answers again, as these files have them.")
     ] = False,
+    allow_missing: Annotated[
+        bool, typer.Option("--allow-missing", help="Keep votes on phrases that the treebank has never had.")
+    ] = False,
+    text_column: Annotated[str | None, typer.Option(help="In someone else's project, the field of the texts.")] = None,
+    vote_column: Annotated[
+        str | None, typer.Option("--vote-columns", help="In someone else's project, the field of the answers.")
+    ] = None,
     encoding: EncodingOption = "utf-8",
     as_json: JsonFlag = False,
 ) -> None:
@@ -88,7 +99,16 @@ def job_import(
         return job_collect(bank, as_json)
     with progress_bar() as progress:
         result = sst_annotate.import_votes(
-            bank, files, worker=worker, unnamed=unnamed, restore=restore, encoding=encoding, progress=progress
+            bank,
+            files,
+            worker=worker,
+            unnamed=unnamed,
+            restore=restore,
+            allow_missing=allow_missing,
+            text_column=text_column,
+            vote_column=vote_column,
+            encoding=encoding,
+            progress=progress,
         )
     report(result, as_json, _show_import)
 
@@ -104,6 +124,9 @@ def _show_import(result: Mapping[str, Any]) -> None:
     checks = f", {result['gold_answers']:,} of them on gold checks" if result["gold_answers"] else ""
     withdrawn = f" Withdrew {result['withdrawn']:,}." if result["withdrawn"] else ""
     source = "" if result["files"] else " from the built-in page"
+    for file in result["files"]:
+        if "text" in file and "votes" in file:
+            say(f"Read {file['path']} as {file['layout']}: texts from {file['text']}, votes from {file['votes']}.")
     say(f"Added {counted(result['added'], 'vote')}{source}{checks}.{withdrawn}")
     show_notes(result["notes"])
     left = counted(result[f"unlabelled_{result['unit']}"], result["unit"].removesuffix("s"))

@@ -20,6 +20,7 @@ FORMATS = {
     "conllu": "conllu",
     "trees": "bracketed",
     "fasttext": "fasttext",
+    "results": "platform_results",
     "table": "table",
     "corenlp": "corenlp",
     "form": "form",

@@ -3,19 +3,17 @@
 import json
 import os
 import random
-from contextlib import nullcontext
+import shutil
 from pathlib import Path
 
 import pytest
 
-from labelling import filled, mturk_results, read_csv, small_bank, write_csv
+from labelling import filled, mturk_results, read_csv, small_bank, stored, write_csv
 from sst_annotate import Selection, export_job, import_votes
-from sst_annotate.ingest import importing
 from sst_annotate.jobs.gold import choose_checks
 from sst_toolkit import SstError, Treebank
-from sst_toolkit.treebank.editing import Edit
 
-RUNS = int(os.environ.get("SST_FUZZ_RUNS", 60))
+RUNS = int(os.environ.get("SST_FUZZ_RUNS", 100 if os.environ.get("CI") else 20))
 EXPORTS = Path(__file__).parents[2] / "fixtures/platforms"
 ODD_TEXT = ["", " ", '"', ",", "\n", "[{", '[{"vote_1": {}}]', "[[]]", "-1", "1e999", "nan", "9" * 30, "Rejected", "é"]
 ODD_TEXT += ["0001-01-01T00:00:00+23:59", "2030-13-01T00:00:00", "p" + 16 * "0", "١٣", "&#0;"]
@@ -69,26 +67,33 @@ def samples(tmp_path_factory):
     "name",
     ["named.csv", "unnamed.csv", "mturk.csv", "turkle.csv", "studio-1.json", "studio-1.min.json", "studio-1.csv"],
 )
-def test_results(samples, tmp_path, monkeypatch, name):
-    # Storing would take nearly all of the time, so the votes go to a ledger that is dropped after each run.
-    bank = Treebank.open(samples / "bank")
-    monkeypatch.setattr(importing, "edit_treebank", lambda _: nullcontext(Edit(bank, None)))
-    monkeypatch.setattr(Edit, "commit", lambda *_, **__: bank)
+def test_results(samples, tmp_path, name):
+    bank = tmp_path / "bank"
+    shutil.copytree(samples / "bank.private", tmp_path / "bank.private")
+    shutil.copytree(samples / "bank", bank)
     sample = samples / name if (samples / name).exists() else EXPORTS / name
     rng, outcomes = random.Random(name), set()
-    for _ in range(RUNS):
-        path = damaged(sample, tmp_path / name, rng)
+    votes = 0
+    for run in range(RUNS):
+        path, before = damaged(sample, tmp_path / name, rng), Treebank.open(bank).fingerprint
         try:
-            outcomes.add(import_votes(bank, [sample, path])["added"] > 0)
+            result = import_votes(bank, path, unnamed=rng.choice(["ask", "new", "revised"]), restore=run % 5 == 0)
         except SstError as error:
             outcomes.add("refused")
-            assert error.hint and error.path
-    assert outcomes >= {True, "refused"}
+            assert error.hint and error.path and Treebank.open(bank).fingerprint == before
+            continue
+        outcomes.add("stored" if Treebank.open(bank).fingerprint != before else "known")
+        votes += result["added"] - result["withdrawn"]
+        rows = stored(bank)
+        assert len({row["vote_id"] for row in rows}) == len(rows) == votes
+        assert all(1 <= row["value"] <= 25 for row in rows)
+        assert sum(row["n_votes"] for row in stored(bank, "phrases")) == votes
+    assert outcomes >= {"refused", "stored"}
 
 
 def test_gold_checks(samples, tmp_path):
     rng, refused = random.Random(0), 0
-    for _ in range(RUNS // 4):
+    for _ in range(RUNS):
         try:
             checks = choose_checks(
                 samples / "bank", Selection(), damaged(samples / "gold.csv", tmp_path / "g.csv", rng)

@@ -14,6 +14,7 @@ from labelling import (
     small_bank,
     stored,
     tally,
+    without_tickets,
     write_csv,
 )
 from sst_annotate import Selection, export_job, import_votes
@@ -69,9 +70,8 @@ def test_unnamed_top_ups_that_agree_are_not_repeats(tmp_path):
     assert set(tally(bank).values()) == {3}
 
     rows[0]["value"] = 14
-    with pytest.raises(SstError, match="either of two jobs"):
-        import_votes(bank, write_csv(tmp_path / "sorted.csv", sorted(rows, key=lambda row: row["phrase"])))
-    assert import_votes(bank, write_csv(sheets[-1], rows))["withdrawn"] == 1
+    resorted = write_csv(tmp_path / "sorted.csv", sorted(rows, key=lambda row: row["phrase"]))
+    assert import_votes(bank, resorted)["withdrawn"] == 1
     assert len(stored(bank)) == 3 * len(PHRASES)
 
 
@@ -90,19 +90,24 @@ def test_each_judge_sends_the_whole_sheet_back_with_only_their_block_filled(bank
     versions = [copy(20, 30), copy(0, 20), copy(20, 40), copy(40, 60), copy(0, 60), copy(0, 60)[::-1]]
     assert [send(version)["added"] for version in versions] == [10, 20, 10, 20, 0, 0]
     assert set(tally(bank).values()) == {3}
-    assert send(copy(0, 20, value=1))["added"] == 20, "a second judge of the first block"
-    with pytest.raises(SstError, match="70% of the rows"):
+    with pytest.raises(SstError, match="20 of the 20 rows"):
+        send(copy(0, 20, value=1))
+    assert send(copy(0, 20, value=1), unnamed="new")["added"] == 20, "a second judge of the first block"
+    assert [send(copy(0, 20, value))["added"] for value in (1, 13)] == [0, 0]
+    with pytest.raises(SstError, match="several answers"):
         send(copy(0, 14)[:14] + copy(0, 20, value=2)[14:])
 
 
-def test_blocks_cut_out_of_a_sheet_are_told_apart_by_options(bank, rows, send):
+def test_blocks_without_tickets_are_told_apart_by_options(bank, rows, send):
+    rows = without_tickets(rows)
     assert send(nameless(rows[:20], value=13))["added"] == 20
     assert send(nameless(rows[20:40], value=13), unnamed="new")["added"] == 20
     assert send(nameless(rows[40:], value=1), worker="cy")["added"] == 20
     assert [vote["worker"] for vote in stored(bank)].count("judge-0001") == 20
 
 
-def test_names_added_later_do_not_double_votes(bank, rows, send):
+def test_names_added_later_do_not_double_votes_without_tickets(bank, rows, send):
+    rows = without_tickets(rows)
     send(nameless(rows))
     with pytest.raises(SstError, match="could be doubled"):
         send(rows)
@@ -113,9 +118,10 @@ def test_names_added_later_do_not_double_votes(bank, rows, send):
         send(nameless(rows))
 
 
-def test_forgetting_the_worker_option_does_not_double_votes(bank, rows, send, tmp_path):
+def test_forgetting_the_worker_option_does_not_double_votes_without_tickets(bank, rows, send, tmp_path):
+    rows = without_tickets(rows)
     send(nameless(rows[:20]), worker="ann")
-    with pytest.raises(SstError, match="--worker judge-0001"):
+    with pytest.raises(SstError, match="stored for 'ann'"):
         send(nameless(rows[:20]))
     assert send(nameless(rows[:20]), worker="judge-0001")["added"] == 0
     export_job(bank, tmp_path / "top-up", selection=Selection(judges=2))
@@ -186,7 +192,7 @@ def test_an_untouched_sheet_and_no_page_add_nothing(bank, tmp_path, sst):
 
 
 @pytest.mark.parametrize("name", ["job/job.json", "bank.private/jobs.json"])
-@pytest.mark.parametrize(("content", "cause"), [('{"format_version": 2}', "newer format"), ("[]", "damaged")])
+@pytest.mark.parametrize(("content", "cause"), [('{"format_version": 3}', "newer format"), ("[]", "damaged")])
 def test_newer_and_damaged_records_are_refused(bank, tmp_path, name, content, cause):
     (tmp_path / name).write_text(content)
     with pytest.raises(SstError, match=cause):

@@ -7,7 +7,7 @@ from xml.etree import ElementTree
 import pytest
 
 from builders import right_branching
-from labelling import PHRASES, filled, mturk_results, read_csv, small_bank, stored, write_csv
+from labelling import PHRASES, SHOWN, filled, mturk_results, read_csv, small_bank, stored, without_tickets, write_csv
 from sst_annotate import Selection, export_job, import_votes, quality_report
 from sst_annotate.jobs.selection import select
 from sst_annotate.platforms import label_studio
@@ -19,12 +19,13 @@ def test_sheet_has_a_row_for_each_wanted_judgement(tmp_path, sst):
     job = tmp_path / "job"
     result = sst("job", "export", small_bank(tmp_path), "-o", job, "--platform", "csv", "--price", "0.05")
     assert "60 judgements on 20 phrases" in result.stdout and "Cost: 3.00" in result.stdout
-    assert (job / "tasks.csv").read_bytes().startswith(b"\xef\xbb\xbfphrase_id,phrase,worker,value\r\n")
+    assert (job / "tasks.csv").read_bytes().startswith(b"\xef\xbb\xbfphrase_id,phrase,worker,value,ticket\r\n")
     rows = read_csv(job / "tasks.csv")
     shown = {"=1+1": "'=1+1", "007": "'007"}
-    assert Counter(tuple(row.values()) for row in rows) == {
-        (phrase_id(text), shown.get(text, text), "", ""): 3 for text in PHRASES
+    assert Counter(tuple(row.values()) for row in without_tickets(rows)) == {
+        (phrase_id(text), shown.get(seen, seen), "", ""): 3 for text, seen in zip(PHRASES, SHOWN, strict=True)
     }
+    assert len({row["ticket"] for row in rows}) == 60
     assert len({row["phrase_id"] for row in rows[:20]}) == 20
     assert "sst job import" in (job / "README.md").read_text()
 
@@ -38,8 +39,9 @@ def test_the_seed_decides_the_order(tmp_path):
     bank = small_bank(tmp_path)
     for name, seed in {"a": 1, "b": 1, "c": -2}.items():
         export_job(bank, tmp_path / name, selection=Selection(seed=seed))
-    first, again, other = ((tmp_path / name / "tasks.csv").read_bytes() for name in "abc")
-    assert first == again != other
+    first, again, other = (read_csv(tmp_path / name / "tasks.csv") for name in "abc")
+    assert without_tickets(first) == without_tickets(again) != without_tickets(other)
+    assert not {row["ticket"] for row in first} & {row["ticket"] for row in again}
 
 
 @pytest.mark.parametrize("options", [{}, {"split": "test"}, {"min_length": 2, "max_length": 3}])
@@ -115,7 +117,7 @@ def test_mturk_batch_matches_its_template(tmp_path):
     assert re.findall(r"\$\{(\w+)\}", template) == list(tasks[0])
     assert template.count('type="range"') == 12 and "somewhat negative" in template and "src=" not in template
     cells = [cell for task in tasks for name, cell in task.items() if cell and name.startswith("phrase")]
-    assert sorted(map(html.unescape, cells)) == sorted(PHRASES)
+    assert sorted(map(html.unescape, cells)) == sorted(SHOWN)
     assert all(cell.isascii() and not re.search(r'[<>$"]|^=', cell) for cell in cells)
 
 
@@ -124,7 +126,7 @@ def test_label_studio_gets_files_for_each_judge_within_its_limits(tmp_path, monk
     job = export_job(small_bank(tmp_path), tmp_path / "job", platform="label-studio", selection=Selection(judges=2))
     assert [file["tasks"] for file in job["files"]] == [15, 5, 15, 5]
     tasks = [task for path in (tmp_path / "job").glob("tasks-judge-2*") for task in json.loads(path.read_bytes())]
-    assert sorted(task["data"]["text"] for task in tasks) == sorted(PHRASES)
+    assert sorted(task["data"]["text"] for task in tasks) == sorted(SHOWN)
     slider = ElementTree.parse(tmp_path / "job/config.xml").find(".//Number").attrib
     assert slider["max"] == "25" and "defaultValue" not in slider
 

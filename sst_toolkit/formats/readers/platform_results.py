@@ -1,0 +1,64 @@
+"""Other people's labelling projects: texts with their votes, in the results file of a platform."""
+
+from collections.abc import Iterator
+from itertools import chain
+
+from sst_toolkit.errors import SstError
+from sst_toolkit.formats.records import Cell, Document, Reader, Source
+from sst_toolkit.formats.results import LAYOUT_COLUMNS, LAYOUTS, layout_of
+from sst_toolkit.formats.results.submissions import Fields, Status
+from sst_toolkit.io.tables import TABLE_SUFFIXES
+from sst_toolkit.progress import Notes
+from sst_toolkit.scheme import Scheme
+
+_ROWS_TO_RECOGNISE = 50
+# One of these is near the start of every results file, so other tables need not be parsed twice.
+_SIGNS = ("assignment", "annotation", "comments")
+
+
+def recognises(source: Source) -> bool:
+    options = source.options
+    if source.suffix not in TABLE_SUFFIXES or options.no_header or options.rater_columns or options.vote_columns[1:]:
+        return False
+    if source.is_stream or (source.head and not any(sign in source.head.lower() for sign in _SIGNS)):
+        return False
+    try:
+        layout = layout_of(next(source.tables(LAYOUT_COLUMNS, Notes(), _ROWS_TO_RECOGNISE)))
+    except SstError:
+        return False
+    # With a column of labels named, a file that has a row for each text is an ordinary table.
+    return layout is not None and not (options.label_column and LAYOUTS[layout].numbers_tasks)
+
+
+def read(source: Source, notes: Notes, scheme: Scheme | None) -> Iterator[Document]:
+    options, tables = source.options, source.tables(LAYOUT_COLUMNS, notes)
+    first = next(tables)
+    if (name := layout_of(first)) is None:
+        hint = "For an ordinary table, leave --format out."
+        raise source.error(f"this is not a results file of {', '.join(LAYOUTS)}", hint)
+    fields = Fields(options.text_column, options.label_column or next(iter(options.vote_columns), None))
+    source.roles["platform"] = name
+    for table in chain([first], tables):
+        ids = table.column(options.id_column, hint="Check --id-column.") if options.id_column else [""] * len(table)
+        id_of_line = dict(zip(table.lines, map(str.strip, ids), strict=True))
+        documents: dict[tuple[str, str], Document] = {}
+        for work in LAYOUTS[name].read(table, fields, source.roles):
+            for number, answer in enumerate(work.answers, 1):
+                if answer.phrase_id:
+                    cause = "these are the results of a job that `sst job export` wrote"
+                    raise source.error(cause, "Bring them into their treebank with `sst job import`.", work.line)
+                task, text = id_of_line[work.line], answer.text.strip()
+                key = f"{task}-{number}" if task and len(work.answers) > 1 else task, text
+                document = documents.setdefault(key, Document(*key, source, work.line))
+                if work.status is Status.CANCELLED:
+                    notes.add("cancelled answers left out", where=document.place)
+                    continue
+                seconds = None if work.seconds is None else work.seconds / len(work.answers)
+                is_rejected = work.status is Status.REJECTED
+                assignment = f"{name} {work.name}"
+                cell = Cell(answer.value.strip(), source.path, work.line, work.worker, assignment, seconds, is_rejected)
+                document.votes.append(cell)
+        yield from documents.values()
+
+
+READER = Reader(recognises, read)
