@@ -63,6 +63,18 @@ class SelfScoringModel(Protocol):
 Model = TreeModel | TextModel | SelfScoringModel
 
 
+def predict_examples(model: Any, examples: Examples) -> tuple[np.ndarray | None, np.ndarray]:
+    """Class probabilities of the nodes, if the model labels those, and of the texts, for `evaluate` and `predict`."""
+    if not isinstance(model, TreeModel):
+        return None, model.predict_documents(examples)
+    if examples.has_documents and hasattr(model, "predict_nodes_and_documents"):
+        return model.predict_nodes_and_documents(examples)
+    of_nodes = model.predict(examples.trees)
+    if examples.has_documents and isinstance(model, TextModel):
+        return of_nodes, model.predict_documents(examples)
+    return of_nodes, examples.mean_by_text(of_nodes[examples.trees.roots])
+
+
 @dataclass(frozen=True)
 class Kind:
     """How one kind of model is made.

@@ -94,14 +94,19 @@ class EncoderModel(Encoder):
 
     def predict(self, corpus: Corpus, *, progress: Progress = silent) -> np.ndarray:
         """Class probabilities, float32 [nodes, classes], in the corpus's node order."""
-        spans = Spans.of_nodes(corpus)
-        probabilities = self._classify(spans, progress)
-        self._known_words.blend(spans, probabilities)
-        return probabilities
+        return self._classify(Spans.of_nodes(corpus), progress)
 
     def predict_documents(self, examples: Examples, *, progress: Progress = silent) -> np.ndarray:
         """Class probabilities, float32 [texts, classes], each text read as a whole."""
         return self._classify(Spans.of_documents(examples), progress)
+
+    def predict_nodes_and_documents(
+        self, examples: Examples, *, progress: Progress = silent
+    ) -> tuple[np.ndarray, np.ndarray]:
+        """As `predict` and `predict_documents`, in half the time where documents have one sentence."""
+        probabilities = self._classify(Spans.of_nodes_and_documents(examples), progress)
+        nodes = len(examples.trees.node_label)
+        return probabilities[:nodes], probabilities[nodes:]
 
     def predict_texts(self, texts: TokenLists, *, progress: Progress = silent) -> np.ndarray:
         """As `predict_documents`, for lists of tokens, which need no trees. One with no tokens gets zeros."""
@@ -115,7 +120,9 @@ class EncoderModel(Encoder):
         return features, probabilities
 
     def _classify(self, spans: Spans, progress: Progress) -> np.ndarray:
-        return self._read(spans, _probabilities, len(self.scheme.classes), progress)
+        probabilities = self._read(spans, _probabilities, len(self.scheme.classes), progress)
+        self._known_words.blend(spans, probabilities)
+        return probabilities
 
 
 @compiled

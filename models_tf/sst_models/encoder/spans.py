@@ -7,7 +7,6 @@ from enum import IntEnum
 import numpy as np
 
 from sst_models.data.examples import Examples
-from sst_toolkit import arrays
 from sst_toolkit.trees.corpus import Corpus
 
 
@@ -19,7 +18,7 @@ class Level(IntEnum):
 
 @dataclass(frozen=True)
 class Spans:
-    """Texts, each read by itself, and spans of their tokens. The arrays are [spans], in the order of the texts."""
+    """Texts, each read by itself, and spans of their tokens. The arrays are [spans]."""
 
     texts: Sequence[Sequence[str]]
     text: np.ndarray
@@ -47,11 +46,15 @@ class Spans:
         return cls.of_texts(documents)
 
     @classmethod
-    def concat(cls, parts: Sequence["Spans"]) -> "Spans":
-        first_text = arrays.offsets_of([len(part.texts) for part in parts])
+    def of_nodes_and_documents(cls, examples: Examples) -> "Spans":
+        """The nodes, then the documents. A document of one sentence shares that sentence's reading."""
+        parts = nodes, documents = cls.of_nodes(examples.trees), cls.of_documents(examples)
+        _, text, sentences = np.unique(examples.tree_text, return_index=True, return_counts=True)
+        longer = np.flatnonzero(sentences > 1)
+        text[longer] = len(nodes.texts) + np.arange(len(longer))
         return cls(
-            [tokens for part in parts for tokens in part.texts],
-            np.concatenate([part.text + first for part, first in zip(parts, first_text, strict=False)]),
+            [*nodes.texts, *(documents.texts[index] for index in longer)],
+            np.concatenate([nodes.text, text]),
             np.concatenate([part.start for part in parts]),
             np.concatenate([part.end for part in parts]),
             np.concatenate([part.level for part in parts]),

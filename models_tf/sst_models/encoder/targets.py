@@ -24,7 +24,7 @@ class Targets(NamedTuple):
 
 def make_targets(examples: Examples, scheme: Scheme, settings: Settings) -> Targets:
     trees, notes = examples.trees, []
-    spans = Spans.of_nodes(trees)
+    spans = Spans.of_nodes_and_documents(examples) if examples.has_documents else Spans.of_nodes(trees)
     label, distribution = trees.node_label.astype(np.int64), examples.node_distribution.copy()
     inherits = (label[trees.roots] < 0) & (examples.text_label[examples.tree_text] >= 0)
     if settings.inherit_labels and inherits.any():
@@ -32,7 +32,6 @@ def make_targets(examples: Examples, scheme: Scheme, settings: Settings) -> Targ
         label[roots], distribution[roots] = examples.text_label[texts], examples.text_distribution[texts]
         notes.append(f"Sentences that have no label of their own and learned their document's: {len(roots):,}.")
     if examples.has_documents:
-        spans = Spans.concat([spans, Spans.of_documents(examples)])
         label = np.concatenate([label, examples.text_label])
         distribution = np.concatenate([distribution, examples.text_distribution])
 

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from sst_models.data.examples import Examples
-from sst_models.kinds import TextModel, TreeModel
+from sst_models.kinds import TreeModel, predict_examples
 from sst_models.prediction.explanation import explain, token_offsets
 from sst_models.prediction.models import Portable, open_parser
 from sst_models.prediction.records import Predictions
@@ -128,13 +128,12 @@ class Predictor:
             text_label=unknown,
             text_distribution=np.zeros((len(unknown), n_classes), np.float32),
             text_fold=unknown,
+            has_documents=are_documents,
         )
-        by_node = model.predict(trees) if self.labels_nodes else None
-        if by_node is not None and not (are_documents and isinstance(model, TextModel)):
-            return examples.mean_by_text(by_node[trees.roots]), by_node
         if hasattr(model, "count_long_documents"):
             notes.add("texts longer than the model's window, read in parts", model.count_long_documents(examples))
-        return model.predict_documents(examples), by_node
+        by_node, by_text = predict_examples(model, examples)
+        return by_text, by_node
 
     def _known_words(self, trees: Corpus) -> np.ndarray:
         """How many tokens of each tree the model knows, punctuation aside."""

@@ -4,7 +4,7 @@ from collections.abc import Iterable
 from typing import Any
 
 from sst_models.data.examples import Examples
-from sst_models.kinds import SelfScoringModel, TextModel, TreeModel
+from sst_models.kinds import SelfScoringModel, predict_examples
 from sst_models.scoring.classes import class_scores
 from sst_models.scoring.metrics import node_scores, text_polarity_scores, text_scores
 from sst_toolkit.errors import SstError
@@ -28,14 +28,10 @@ def score_model(model: Any, examples: Examples, scheme: Scheme | None = None) ->
             hint="Use a treebank with the model's classes, or train a model on this one.",
         )
     parts = []
-    if isinstance(model, TreeModel):
-        probabilities = model.predict(examples.trees)
-        parts.append(node_scores(probabilities, examples.trees, scheme, model_scheme=model.scheme))
+    of_nodes, of_texts = predict_examples(model, examples)
+    if of_nodes is not None:
+        parts.append(node_scores(of_nodes, examples.trees, scheme, model_scheme=model.scheme))
     if examples.has_documents or not parts:
-        if isinstance(model, TextModel):
-            of_texts = model.predict_documents(examples)
-        else:
-            of_texts = examples.mean_by_text(probabilities[examples.trees.roots])
         if same_classes:
             parts.append(text_scores(of_texts, examples))
         if has_polarity:

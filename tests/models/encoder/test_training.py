@@ -85,6 +85,15 @@ def test_a_model_that_saw_no_documents_takes_one_for_a_sentence(trained, sample_
     assert model.document_features(examples).shape == (examples.n_texts, model.n_features)
 
 
+def test_one_pass_gives_both_nodes_and_documents(trained):
+    model = encoder.load(trained[0])
+    examples = documents([["good ."], ["the film .", "bad ."], ["not bad"]], [3, 1, 2], 5)
+    assert len(Spans.of_nodes_and_documents(examples).texts) == 5
+    of_nodes, of_documents = model.predict_nodes_and_documents(examples)
+    np.testing.assert_allclose(of_nodes, model.predict(examples.trees), atol=1e-5)
+    np.testing.assert_allclose(of_documents, model.predict_documents(examples), atol=1e-5)
+
+
 @slow
 def test_a_run_stopped_within_an_epoch_resumes_to_the_same_model(trained, base, sample_bank, tmp_path, monkeypatch):
     def interrupt(what, done, total):
