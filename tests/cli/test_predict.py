@@ -9,7 +9,7 @@ import numpy as np
 import pytest
 
 from sst_models import load_model, predict, train
-from sst_models.prediction.texts import split_text
+from sst_models.prediction.texts import batch_text
 from sst_toolkit import parse_trees
 from sst_toolkit.limits import MAX_TREE_TOKENS
 
@@ -90,14 +90,14 @@ def test_given_trees_keep_their_shape_and_lose_their_labels(sst, bayes, monkeypa
     ],
 )
 def test_prose_that_starts_with_a_bracket_is_not_taken_for_trees(text):
-    (batch,) = split_text(text)
+    (batch,) = batch_text(text)
     assert batch.trees is None
 
 
 @pytest.mark.parametrize("text", ["(3 good)", "(3 (2 a) (3 b))", "( (S\n  (NP (PRP It))\n  (VP (VBZ works))))"])
 def test_trees_are_recognised_unless_the_user_says_otherwise(text):
-    assert len(next(split_text(text)).trees) == 1
-    assert next(split_text(text, trees=False)).trees is None
+    assert len(next(batch_text(text)).trees) == 1
+    assert next(batch_text(text, trees=False)).trees is None
 
 
 def test_tokenized_lines_are_split_only_on_spaces(sst, bayes, monkeypatch):

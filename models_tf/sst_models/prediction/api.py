@@ -10,7 +10,7 @@ from sst_models.kinds import Model
 from sst_models.prediction.models import Portable, open_parser
 from sst_models.prediction.predictor import Predictor
 from sst_models.prediction.run import PredictionRun
-from sst_models.prediction.texts import Texts, batch_strings, split_text
+from sst_models.prediction.texts import Texts, batch_strings, batch_text
 from sst_toolkit.errors import MissingFileError, SstError, WrongTypeError
 from sst_toolkit.executors import check_executor
 from sst_toolkit.io.files import StrPath
@@ -71,7 +71,7 @@ def predict(
     if path is not None:
         sources, batches = _read(path, reading, trees, notes)
     elif text is not None:
-        batches = split_text(text, trees=trees, tokenized=tokenized)
+        batches = batch_text(text, trees=trees, tokenized=tokenized)
     else:
         batches = batch_strings(texts if texts is not None else (), trees=bool(trees))
     if str(path) != "-":

@@ -10,9 +10,10 @@ from sst_models.kinds import TreeModel, predict_examples
 from sst_models.prediction.explanation import explain, token_offsets
 from sst_models.prediction.models import Portable, open_parser
 from sst_models.prediction.records import Predictions
-from sst_models.prediction.texts import Texts, split_sentences
+from sst_models.prediction.texts import Texts
 from sst_toolkit import arrays
 from sst_toolkit.errors import SstError, place
+from sst_toolkit.formats.splitting import split_text
 from sst_toolkit.progress import Notes
 from sst_toolkit.trees.chains import right_branching
 from sst_toolkit.trees.corpus import UNLABELLED, Corpus
@@ -94,8 +95,7 @@ class Predictor:
         sentence_text: list[int] = []
         for index, text in enumerate(texts.fields["text"]):
             try:
-                given = texts.tokens.get(index)
-                own = [Sentence(text, 0, given, [], [])] if given else split_sentences(text, self.tokenizer)
+                own = split_text(text, self.tokenizer, texts.tokens.get(index))
             except SstError as error:
                 error.path, error.line = texts.origin(index)
                 raise

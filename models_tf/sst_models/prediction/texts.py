@@ -9,10 +9,9 @@ import numpy as np
 
 from sst_toolkit import arrays
 from sst_toolkit.errors import SstError, excerpt
-from sst_toolkit.limits import MAX_TEXT_CHARS, MAX_TOKEN_CHARS, MAX_TREE_TOKENS
+from sst_toolkit.limits import MAX_TEXT_CHARS
 from sst_toolkit.trees.corpus import Corpus
 from sst_toolkit.trees.ptb import looks_like_trees, parse_trees
-from sst_toolkit.trees.tokenization import Sentence, Tokenizer
 
 BATCH_TOKENS = 40_000
 CHARS_A_TOKEN = 5
@@ -66,11 +65,11 @@ def holds_trees(text: str, trees: bool | None = None, tokenized: bool = False) -
     return not tokenized and looks_like_trees(text[:_SNIFFED_CHARS])
 
 
-def split_text(text: str, *, trees: bool | None = None, tokenized: bool = False) -> Iterator[Texts]:
+def batch_text(text: str, *, trees: bool | None = None, tokenized: bool = False) -> Iterator[Texts]:
     """Take a string as one text, however many lines it has, or as trees."""
     text = _writable(text)
     if not holds_trees(text, trees, tokenized):
-        return iter([Texts("the text", {"text": [text]})])
+        return iter([Texts("the text", {"text": [_within_limit(text, "the text")]})])
     return tree_batches(_parsed(text, "the text", guessed=trees is None), "the text")
 
 
@@ -86,23 +85,6 @@ def batch_strings(strings: Iterable[object], *, trees: bool = False) -> Iterator
             batch, chars, first = [], 0, position + 1
     if batch:
         yield _of_strings(batch, first, trees)
-
-
-def split_sentences(text: str, tokenizer: Tokenizer) -> list[Sentence]:
-    """Split a text as a treebank's build does, under the same limits."""
-    if len(text) > MAX_TEXT_CHARS:
-        cause = f"this text is longer than the limit of {MAX_TEXT_CHARS:,} characters"
-        raise SstError(cause, hint="Split it.")
-    sentences = tokenizer.split(text)
-    if len(text) > min(MAX_TREE_TOKENS, MAX_TOKEN_CHARS):
-        for sentence in sentences:
-            if len(sentence.tokens) > MAX_TREE_TOKENS:
-                cause = f"a sentence has more than the limit of {MAX_TREE_TOKENS:,} tokens"
-                raise SstError(cause, hint="Split it.")
-            if max(map(len, sentence.tokens)) > MAX_TOKEN_CHARS:
-                cause = f"a token is longer than the limit of {MAX_TOKEN_CHARS:,} characters"
-                raise SstError(cause, hint="Shorten it.")
-    return sentences
 
 
 def _of_strings(strings: list[str], first: int, trees: bool) -> Texts:
@@ -125,7 +107,7 @@ def _parsed(text: str, path: str, *, guessed: bool = False) -> Corpus:
 
 def _as_text(item: object, position: int) -> str:
     if isinstance(item, str):
-        return _writable(item)
+        return _within_limit(_writable(item), f"texts[{position}]")
     as_python = getattr(item, "as_py", None)
     if as_python is not None:
         return _as_text(as_python(), position)
@@ -133,6 +115,14 @@ def _as_text(item: object, position: int) -> str:
         return ""
     cause = f"texts[{position}] is {excerpt(item)}, of the type {type(item).__name__}, and not a string"
     raise SstError(cause, hint="Give one string for each text.")
+
+
+def _within_limit(text: str, name: str) -> str:
+    if len(text) > MAX_TEXT_CHARS:
+        raise SstError(
+            f"this text is longer than the limit of {MAX_TEXT_CHARS:,} characters", path=name, hint="Split it."
+        )
+    return text
 
 
 def _writable(text: str) -> str:
