@@ -17,6 +17,7 @@ from sst_toolkit.trees.corpus import UNLABELLED, Corpus
 from sst_toolkit.votes.aggregation import Judgements
 
 Predict = Callable[[Corpus], Floats]
+PredictTexts = Callable[[list[list[str]]], Floats]
 
 MAX_SUSPECTS = 100
 _BATCH_TOKENS = 25_000
@@ -24,7 +25,7 @@ _BATCH_TOKENS = 25_000
 
 @dataclass(frozen=True)
 class Predictions:
-    """Class probabilities for each node, and for each document the mean of its sentences'."""
+    """Class probabilities for each node, and for each document: read as a whole, or else the mean of its sentences'."""
 
     nodes: Floats
     documents: Floats
@@ -41,12 +42,21 @@ def predict_nodes(trees: Corpus, predict: Predict, scheme: Scheme) -> Floats:
     return probabilities
 
 
-def predict_sample(sample: TreeSample, predict: Predict, scheme: Scheme, progress: Progress) -> Predictions:
+def predict_sample(
+    sample: TreeSample, predict: Predict, predict_texts: PredictTexts | None, scheme: Scheme, progress: Progress
+) -> Predictions:
     trees, classes, parts = sample.trees, len(scheme.classes), []
     for batch in arrays.batches(trees.tree_length, _BATCH_TOKENS):
         progress("Predicting", batch.start, len(trees))
         parts.append(predict_nodes(trees[batch], predict, scheme))
     nodes, within = np.concatenate(parts), sample.document >= 0
+    if predict_texts and within.any():
+        progress("Predicting whole documents", 0, None)
+        texts: list[list[str]] = [[] for _ in range(len(sample.documents))]
+        for row, tokens in zip(sample.document.tolist(), trees.token_lists(), strict=True):
+            if row >= 0:
+                texts[row] += tokens
+        return Predictions(nodes, predict_texts(texts))
     sums = np.zeros((len(sample.documents), classes))
     np.add.at(sums, sample.document[within], nodes[trees.roots[within]])
     return Predictions(nodes, sums / np.bincount(sample.document[within], minlength=len(sums))[:, None])

@@ -17,7 +17,7 @@ from sst_toolkit.progress import Progress, silent
 from sst_toolkit.report.inspection import inspect_treebank
 from sst_toolkit.report.palette import caption_note, class_styles
 from sst_toolkit.report.payload import browser_payload
-from sst_toolkit.report.predictions import Predict, is_doubtable, predict_sample
+from sst_toolkit.report.predictions import Predict, PredictTexts, is_doubtable, predict_sample
 from sst_toolkit.report.sampling import MAX_NODES, origin_numbers, sample_trees
 from sst_toolkit.treebank.destinations import check_output
 from sst_toolkit.treebank.reader import Treebank
@@ -33,6 +33,7 @@ def write_report(
     *,
     quality: Mapping[str, Any] | None = None,
     predict: Predict | None = None,
+    predict_texts: PredictTexts | None = None,
     progress: Progress = silent,
 ) -> None:
     """Write a page of statistics and a searchable tree browser. It names workers by their pseudonyms only.
@@ -43,6 +44,8 @@ def write_report(
         quality: What `sst_annotate.quality_report` returns. It adds agreement, workers and disputed phrases.
         predict: Gives each node of some trees its class probabilities, as a model's `predict` does. It adds
             predictions, and the labels that are most likely to be wrong.
+        predict_texts: The same for whole documents, each a list of tokens, as an encoder's `predict_texts` does.
+            Without it a document gets the mean of its sentences.
     """
     treebank = Treebank.open(bank)
     if Path(path).suffix.lower() not in (".html", ".htm"):
@@ -50,12 +53,18 @@ def write_report(
         raise SstError("a report's name must end in .html", path=path, hint="Give a name such as report.html.")
     check_output(path, inputs=[bank])
     with atomic_file(path) as stream:
-        stream.write(_render(treebank, quality, predict, progress).encode())
+        stream.write(_render(treebank, quality, predict, predict_texts, progress).encode())
 
 
-def _render(bank: Treebank, quality: Mapping[str, Any] | None, predict: Predict | None, progress: Progress) -> str:
+def _render(
+    bank: Treebank,
+    quality: Mapping[str, Any] | None,
+    predict: Predict | None,
+    predict_texts: PredictTexts | None,
+    progress: Progress,
+) -> str:
     sample = sample_trees(bank, progress)
-    predictions = predict_sample(sample, predict, bank.scheme, progress) if predict else None
+    predictions = predict_sample(sample, predict, predict_texts, bank.scheme, progress) if predict else None
     facts = inspect_treebank(bank, progress=progress)
     progress("Writing the report", 0, None)
     votes = Judgements.from_votes(

@@ -46,7 +46,8 @@ def _write_page(bank: Path, html: Path, model: Path | None, *, has_votes: bool, 
         hint = "Give a model such as an RNTN that was trained on these classes."
         raise SstError("this model does not label nodes with the treebank's classes", path=model, hint=hint)
     quality = quality_report(bank) if has_votes else None
-    write_report(bank, html, quality=quality, predict=predictor and predictor.predict, progress=progress)
+    of_nodes, of_texts = (getattr(predictor, name, None) for name in ("predict", "predict_texts"))
+    write_report(bank, html, quality=quality, predict=of_nodes, predict_texts=of_texts, progress=progress)
 
 
 def _show(result: dict[str, Any]) -> None:

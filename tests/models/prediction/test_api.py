@@ -13,6 +13,9 @@ from sst_models import predict
 from sst_models.prediction.models import Portable
 from sst_models.prediction.predictor import NO_KNOWN_WORD
 from sst_toolkit import SST, Scheme, SstError, Treebank, build_treebank
+from sst_toolkit.progress import silent
+from sst_toolkit.report.predictions import predict_sample
+from sst_toolkit.report.sampling import sample_trees
 
 TEXTS = ["A wonderful film. I loved it.", "Dull, and far too long.", "It opens on Tuesday."]
 
@@ -212,3 +215,14 @@ def test_workers_and_a_resumed_run_give_the_bytes_of_one_process(tmp_path, monke
     assert not (tmp_path / "shared.parquet").exists()
     assert run("shared.parquet", 2) == (2, alone)
     assert sorted(path.name for path in tmp_path.iterdir()) == ["alone.parquet", "parts", "shared.parquet"]
+
+
+def test_the_report_reads_documents_as_a_whole_where_the_model_does(tmp_path):
+    (tmp_path / "reviews.txt").write_text("\n".join(TEXTS[:2]))
+    bank = build_treebank(tmp_path / "reviews.txt", tmp_path / "bank", parser=sst_models.load_parser())
+
+    def by_length(texts):
+        return np.eye(5)[[4 * (len(tokens) > 7) for tokens in texts]]
+
+    found = predict_sample(sample_trees(bank, silent), WordList(SST, [0.2] * 5).predict, by_length, SST, silent)
+    assert found.documents.argmax(axis=1).tolist() == [4, 0]
