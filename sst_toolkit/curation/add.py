@@ -11,7 +11,7 @@ from sst_toolkit.building.carry_over import options_for
 from sst_toolkit.building.history.identities import StoredTexts, identify_documents
 from sst_toolkit.building.history.placement import LEFT_OUT, UNPLACED, Placement
 from sst_toolkit.building.history.removals import Removal, Removals
-from sst_toolkit.building.parsing import Parser, parse_sources
+from sst_toolkit.building.parsing import Parser, language_warnings, parse_sources
 from sst_toolkit.building.pipeline import Paths
 from sst_toolkit.building.reading import Reading, read_sources
 from sst_toolkit.building.sharding import document_batches, tree_batches
@@ -19,6 +19,7 @@ from sst_toolkit.building.splits import Dealing, split_index
 from sst_toolkit.building.summary import ReadingSummary, summarize
 from sst_toolkit.curation.lookup import known_keys
 from sst_toolkit.errors import SstError, excerpt
+from sst_toolkit.executors import check_executor, finished_shards
 from sst_toolkit.io.files import StrPath
 from sst_toolkit.progress import Notes, Progress, silent
 from sst_toolkit.treebank.card import joined_sources
@@ -26,6 +27,7 @@ from sst_toolkit.treebank.editing import Edit, edit_treebank
 from sst_toolkit.treebank.reader import Treebank
 from sst_toolkit.treebank.schema import SPLITS
 from sst_toolkit.trees.phrases import distinct, node_keys
+from sst_toolkit.trees.tokenization import language_code
 from sst_toolkit.votes.aggregation import Aggregator
 
 _ALREADY_STORED = "texts and trees that the treebank has already, left as they are (`sst correct` changes one)"
@@ -55,6 +57,7 @@ def add_to_treebank(
     readmit: bool = False,
     dry_run: bool = False,
     parser: Parser | None = None,
+    executor: str = "local",
     aggregator: Aggregator | None = None,
     on_read: Callable[[ReadingSummary], None] | None = None,
     progress: Progress = silent,
@@ -71,15 +74,20 @@ def add_to_treebank(
     named_split = split_index(split) if split else None
     dealing = Dealing.of(opened.card.settings, split if named_split is None else None)
     options = options_for(opened, reading_options)
+    check_executor(executor)
+    if opened.card.token_rules and language_code(options.language) != opened.language:
+        hint = "Its models split all text by one language's rules. Leave --language out, or build another treebank."
+        raise SstError(f"the treebank's language is {opened.language!r}", path=bank, hint=hint)
     typed = [texts] if isinstance(texts, str) else texts
     reading = read_sources(sources, options, votes=votes, stored_scheme=opened.scheme, texts=typed, progress=progress)
     if not reading.trees and not any(item.is_kept for item in reading.documents):
         raise reading.nothing_to_build()
+    reading.warnings += language_warnings(reading, parser)
     summary, skipped = summarize(reading, parser if on_read else None), Notes()
     if on_read:
         on_read(summary)
 
-    with edit_treebank(bank, dry_run=dry_run) as edit:
+    with finished_shards(bank, "parsed texts") as finished, edit_treebank(bank, dry_run=dry_run) as edit:
         if edit.bank.scheme != opened.scheme:
             raise SstError("the treebank's scheme changed while the sources were read", path=bank, hint="Try again.")
         stored, votes_before = StoredTexts(edit.bank), edit.ledger.votes
@@ -88,7 +96,8 @@ def add_to_treebank(
         _pass_over_stored(reading, stored, skipped)
         placement = None
         if reading.trees or any(item.is_kept for item in reading.documents):
-            placement = Placement(parse_sources(reading, parser, progress), stored, reading.notes)
+            parsed = parse_sources(reading, parser, progress, stored=edit.bank, executor=executor, finished=finished)
+            placement = Placement(parsed, stored, reading.notes)
             _place(placement, stored, removed, dealing, named_split, skipped)
             _stage(edit, reading, placement)
         _store_votes(edit, reading, placement)
@@ -130,7 +139,13 @@ def _place(
 
 
 def _stage(edit: Edit, reading: Reading, placement: Placement) -> None:
-    edit.card = replace(edit.card, last_numbers=placement.give_ids(edit.card.last_numbers))
+    edit.card = replace(
+        edit.card,
+        last_numbers=placement.give_ids(edit.card.last_numbers),
+        language=language_code(reading.options.language),
+        token_rules=list(dict.fromkeys([*edit.card.token_rules, *placement.parsed.token_rules])),
+        parser=edit.card.parser or placement.parsed.parser,
+    )
     edit.revision.scores += [dictionary.scores_of for dictionary in reading.dictionaries]
     placement.correct_trees(edit.records, edit.revision.scores)
     for index, split in enumerate(SPLITS):

@@ -105,6 +105,9 @@ def phrase_spellings(typed: str, language: str | None = None) -> Iterator[str]:
     """
     tokenizer = Tokenizer(language)
     yield " ".join(token for sentence in tokenizer.split(typed) for token in sentence.tokens)
+    if "." in typed:
+        # Cut from the middle of a sentence, as "soup, etc." may be, a phrase has its last full stop on the word.
+        yield " ".join([token for sentence in tokenizer.split(f"{typed} x") for token in sentence.tokens][:-1])
     if tokenizer.is_english:
         from sst_toolkit.trees.tokenization import english_1
 

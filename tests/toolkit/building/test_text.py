@@ -6,7 +6,7 @@ from pathlib import Path
 import pytest
 
 from sst_models.parser import load_parser
-from sst_toolkit import SstError, Treebank, build_treebank
+from sst_toolkit import SstError, Treebank, add_to_treebank, build_treebank
 from sst_toolkit.building.parsing import shards
 from sst_toolkit.trees.chains import right_branching
 from sst_toolkit.trees.corpus import Corpus
@@ -81,27 +81,18 @@ def test_a_rebuild_keeps_tokens_that_other_rules_made(build, monkeypatch):
     assert (column(bank, "tokens")[0], bank.card.token_rules) == (["Tea", "&", "cake", "."], ["english-2"])
 
 
-def test_a_treebank_of_version_1_keeps_every_phrase_through_a_rebuild(tmp_path, parser):
-    for number, stored in enumerate(
-        card.parent for card in sorted(VERSION_1.rglob("README.md")) if (card.parent / "data").is_dir()
-    ):
-        old = Treebank.open(shutil.copytree(stored, tmp_path / f"bank{number}"))
-        if texts := column(old, "text", "documents"):
-            trees = set(
-                zip(
-                    map(tuple, column(old, "tokens")),
-                    map(tuple, column(old, "node_end")),
-                    column(old, "document_id"),
-                    strict=True,
-                )
-            )
-            (tmp_path / "texts.txt").write_text("\n".join(texts), "utf-8")
-            bank = build_treebank(tmp_path / "texts.txt", old.path, parser=Named("any"), min_votes=0)
-            rebuilt = set(zip(map(tuple, column(bank, "tokens")), map(tuple, column(bank, "node_end")), strict=True))
-            assert rebuilt == {(tokens, ends) for tokens, ends, document in trees if document}
-            assert any("--reparse" in note for note in bank.notes.counts)
-            return
-    pytest.fail("no fixture has documents")
+def test_a_treebank_of_version_1_keeps_its_trees_through_a_rebuild(tmp_path):
+    def trees_of_texts(bank):
+        return sorted(
+            (row["tokens"], row["node_end"]) for row in bank.table("sentences").to_pylist() if row["document_id"]
+        )
+
+    old = Treebank.open(shutil.copytree(VERSION_1 / "bank", tmp_path / "bank"))
+    before = trees_of_texts(old)
+    (tmp_path / "texts.txt").write_text("\n".join(column(old, "text", "documents")), "utf-8")
+    bank = build_treebank(tmp_path / "texts.txt", old.path, parser=Named("any"), min_votes=0)
+    assert before and trees_of_texts(bank) == before
+    assert any("--reparse" in note for note in bank.notes.counts)
 
 
 def test_trees_change_only_when_another_parser_is_chosen(build):
@@ -121,6 +112,23 @@ def test_the_language_is_remembered_and_the_english_parser_is_doubted(build):
     assert any("knows only English" in warning for warning in bank.read["warnings"])
     assert len(column(build("汤是凉的。\n"), "tokens")[0]) > 2
     assert not build("汤是凉的。\n", parser=Named("mine")).read["warnings"]
+
+
+def test_added_text_gets_the_treebanks_language_and_no_other(build, parser):
+    path = build("米饭很好吃！\n", language="zh").path
+    add_to_treebank(path, texts=["汤是凉的。"], parser=parser)
+    assert "".join(as_written(Treebank.open(path))[1]) == "汤是凉的。" and len(as_written(Treebank.open(path))[1]) > 2
+    with pytest.raises(SstError, match="language is 'zh'"):
+        add_to_treebank(path, texts=["Gut."], parser=parser, language="de")
+
+
+def test_adding_to_version_1_keeps_its_tokens_and_names_both_rules(tmp_path, parser):
+    old = Treebank.open(shutil.copytree(VERSION_1 / "bank", tmp_path / "bank"))
+    before = column(old, "tokens")
+    add_to_treebank(old.path, texts=["Tea &amp; cake"], parser=parser)
+    bank = Treebank.open(old.path)
+    assert sorted(column(bank, "tokens")) == sorted([*before, ["Tea", "&", "cake"]])
+    assert bank.card.token_rules == [*old.card.token_rules, "english-2"]
 
 
 def test_foreign_text_without_a_language_gets_a_warning(build):

@@ -150,6 +150,7 @@ def test_a_phrase_cut_anywhere_is_shown_whole():
 
 def test_typed_text_also_finds_the_phrases_of_version_1():
     assert list(phrase_spellings("I <3 tea &amp; cake")) == ["I <3 tea & cake", "I < 3 tea & amp ; cake"]
+    assert "soup , etc." in phrase_spellings("soup, etc.")
 
 
 def test_tokenized_lines_split_only_on_plain_spaces():
