@@ -37,6 +37,7 @@ for group, name, module, function in [
     (jobs, "import", "job", "job_import"),
     (jobs, "collect", "job", "job_collect"),
     (app, "aggregate", "aggregate", "aggregate"),
+    (app, "fill", "fill", "fill"),
     (app, "quality", "quality", "quality"),
     (app, "train", "train", "train"),
     (app, "evaluate", "evaluate", "evaluate"),

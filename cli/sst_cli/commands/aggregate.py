@@ -7,11 +7,11 @@ import typer
 
 import sst_annotate
 from sst_annotate.jobs.instructions import counted
-from sst_cli.commands.job_options import BankArgument
-from sst_cli.console import JsonFlag, progress_bar, report, say
+from sst_cli.commands.job_options import BankArgument, BaseOption, ModelOption, choose_model
+from sst_cli.console import JsonFlag, progress_bar, report, say, show_notes
 
 _METHOD_HELP = (
-    "mean, median or worker-model for a slider; majority, shares or dawid-skene for categories too. "
+    "mean, median or worker-model for a slider; majority, shares, dawid-skene or informed for categories too. "
     "By default the treebank's present one, which at first is mean or majority."
 )
 
@@ -24,18 +24,24 @@ def aggregate(
         typer.Option(help="Stop counting this worker, given by pseudonym or real id. May be repeated."),
     ] = None,
     include: Annotated[list[str] | None, typer.Option(help="Count this excluded worker again.")] = None,
+    model: ModelOption = None,
+    base: BaseOption = None,
     as_json: JsonFlag = False,
 ) -> None:
     """Relabel a treebank from its stored votes."""
+    helper = choose_model(bank, model, base, is_needed=(method or "").strip().lower() == "informed")
     with progress_bar() as progress:
         result = sst_annotate.aggregate(
-            bank, method=method, exclude=exclude or (), include=include or (), progress=progress
+            bank, method=method, model=helper, exclude=exclude or (), include=include or (), progress=progress
         )
     report(result, as_json, _show)
 
 
 def _show(result: Mapping[str, Any]) -> None:
     say(f"Labelled {counted(result['items'], 'item')} from {counted(result['votes'], 'vote')} by {result['method']}.")
+    if result["model"]:
+        say(f"The model that was weighed with them: {result['model']}.")
     say(f"{counted(result['labels_changed'], 'label')} changed.")
+    show_notes(result["notes"])
     if result["excluded"]:
         say(f"Not counted: {', '.join(result['excluded'])}. Undo that with --include.", style="yellow")

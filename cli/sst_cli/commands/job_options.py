@@ -1,15 +1,18 @@
-"""The options that `sst job export` and `sst job serve` share."""
+"""The options that `sst job export` and `sst job serve` share, and the choice of a model to help with labelling."""
 
 import functools
 import inspect
 from collections.abc import Callable, Mapping
 from pathlib import Path
-from typing import Annotated, Any
+from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
 import sst_annotate
 from sst_cli.console import say
+
+if TYPE_CHECKING:
+    from sst_annotate.aggregation.models import PhraseModel
 
 
 def _choice(text: str, **settings: Any) -> Any:
@@ -21,6 +24,21 @@ GoldOption = Annotated[Path | None, _choice("Mix in the checks in this table of 
 GoldShareOption = Annotated[
     float | None,
     _choice("The share of checks: 0.1 with --gold. Without --gold, they are drawn from the treebank's surest labels."),
+]
+ModelOption = Annotated[
+    str | None,
+    typer.Option(
+        help="A model folder, sst-rntn or sst-encoder. By default the treebank's last model, which at first is a light "
+        "one, fitted on its votes over sst-encoder.",
+        rich_help_panel="The model that helps",
+    ),
+]
+BaseOption = Annotated[
+    str | None,
+    typer.Option(
+        help="Fit the light model over this trained encoder or pretrained transformer, by name or folder.",
+        rich_help_panel="The model that helps",
+    ),
 ]
 
 
@@ -41,8 +59,19 @@ def _selection_options(
         bool, _choice("After two votes, ask for another only if it may well change the class.")
     ] = False,
     seed: Annotated[int, _choice("The seed of the shuffle.")] = 0,
+    order: Annotated[
+        str,
+        _choice(
+            "What a budget goes to first: any phrase, the commonest, whole trees, or where a model says it helps most.",
+            metavar="random|frequent|trees|guided",
+        ),
+    ] = "random",
+    phrases: Annotated[Path | None, _choice("Only the phrases in this file, by text or phrase_id.")] = None,
+    audit_share: Annotated[float, _choice("The share of a guided budget that goes to a random audit.")] = 0.1,
+    model: ModelOption = None,
+    base: BaseOption = None,
 ) -> None:
-    """Only the signature is used. Each option is named after a field of `Selection`."""
+    """Only the signature is used. Each option but `base` is named after a field of `Selection`."""
 
 
 def with_selection(command: Callable[..., None]) -> Callable[..., None]:
@@ -52,7 +81,10 @@ def with_selection(command: Callable[..., None]) -> Callable[..., None]:
 
     @functools.wraps(command)
     def run(**arguments: Any) -> None:
-        selection = sst_annotate.Selection(**{name: arguments.pop(name) for name in shared})
+        chosen = {name: arguments.pop(name) for name in shared}
+        is_needed = chosen["order"] == "guided"
+        chosen["model"] = choose_model(arguments["bank"], chosen["model"], chosen.pop("base"), is_needed=is_needed)
+        selection = sst_annotate.Selection(**chosen)
         command(**arguments, selection=selection)
 
     # Typer reads a command's options from its signature and annotations.
@@ -62,12 +94,26 @@ def with_selection(command: Callable[..., None]) -> Callable[..., None]:
     return run
 
 
+def choose_model(
+    bank: Path, model: str | None, base: str | None, *, is_needed: bool, executor: str = "local"
+) -> "PhraseModel | None":
+    """The model that the options name, or if one is needed, the treebank's usual one."""
+    if model is None and base is None and not is_needed:
+        return None
+    from sst_models.labelling.api import phrase_model, usual_model
+    from sst_toolkit import Treebank
+
+    if model is None and base is None:
+        return usual_model(Treebank.open(bank), executor=executor)
+    return phrase_model(model, base=base, executor=executor)
+
+
 def show_forecast(forecast: Mapping[str, Any], unit: str) -> None:
     """Say what a job buys."""
     now, after, things = forecast["now"], forecast["after"], "nodes" if unit == "phrases" else unit
     say(f"Share of the {things} with a vote: {now['coverage']:.0%} now, {after['coverage']:.0%} after this job.")
     if now["accuracy"] is not None and after["accuracy"] is not None:
-        helped = f"with the model ({forecast['model']})" if forecast["model"] else "with no model to label the rest"
+        helped = f"with {forecast['model']}" if forecast["model"] else "with no model to label the rest"
         say(f"Expected share of right labels, {helped}: {now['accuracy']:.0%} now, {after['accuracy']:.0%} after.")
         if forecast["model"] and not now["coverage"]:
             say("With no votes yet, that takes the model at its word. Run a small job first.", style="yellow")

@@ -48,6 +48,7 @@ def _show(result: Mapping[str, Any]) -> None:
             for row in result["disputed"]
         ]
         out.print(table(f"The most disputed of {result['disputed_items']:,}", ["Text", "Votes"], rows))
+    _show_audit_and_forecast(result)
     if workers := result["workers"]:
         shown = [key for key in _WORKER_COLUMNS if any(row.get(key) is not None for row in workers)]
         records = [
@@ -56,3 +57,19 @@ def _show(result: Mapping[str, Any]) -> None:
         out.print(table("Workers", [*(_WORKER_COLUMNS[key] for key in shown), "Flags"], records))
         if any(row["flags"] and not row["excluded"] for row in workers):
             say("To stop counting a worker, run `sst aggregate BANK --exclude WORKER`.", style="dim")
+
+
+def _show_audit_and_forecast(result: Mapping[str, Any]) -> None:
+    if audit := result["audit"]:
+        title = f"Audit of {counted(audit['items'], 'random item')}; the model is {result['model']}"
+        rows = [
+            (row["labels"], f"{row['accuracy']:.0%}", f"{row['low']:.0%}–{row['high']:.0%}") for row in audit["rows"]
+        ]
+        out.print(table(title, ["Label from", "Accuracy", "Interval"], rows))
+        say(f"{audit['note']}\n", style="dim")
+    elif result["model"]:
+        say("No audit has been answered yet. A job with --order guided holds one.\n", style="dim")
+    if steps := [step for step in result["forecast"] or () if step["accuracy"] is not None]:
+        outcomes = [(step["votes"], f"{step['coverage']:.0%}", f"{step['accuracy']:.1%}") for step in steps]
+        out.print(table("What more guided votes would add", ["Votes", "With a vote", "Expected right"], outcomes))
+        say("Shares of the nodes, or of the documents, once they have informed and filled labels.\n", style="dim")

@@ -1,0 +1,39 @@
+"""`sst fill`"""
+
+from collections.abc import Mapping
+from typing import Annotated, Any
+
+import typer
+
+import sst_annotate
+from sst_cli.commands.job_options import BankArgument, BaseOption, ModelOption, choose_model
+from sst_cli.console import ExecutorOption, JsonFlag, out, progress_bar, report, say, table
+
+
+def fill(
+    bank: BankArgument,
+    model: ModelOption = None,
+    base: BaseOption = None,
+    clear: Annotated[bool, typer.Option("--clear", help="Take the model's labels out.")] = False,
+    executor: ExecutorOption = "local",
+    as_json: JsonFlag = False,
+) -> None:
+    """Give a model's label, marked as such, to whatever nobody judged."""
+    helper = choose_model(bank, model, base, is_needed=not clear, executor=executor)
+    with progress_bar() as progress:
+        result = sst_annotate.fill(bank, model=helper, clear=clear, progress=progress)
+    report(result, as_json, _show)
+
+
+def _show(result: Mapping[str, Any]) -> None:
+    rows = [
+        (unit, counts["total"], counts["model"], f"{counts['model'] / counts['total']:.1%}", counts["unlabelled"])
+        for unit in ("nodes", "phrases", "documents")
+        if (counts := result[unit])["total"]
+    ]
+    title = f"Filled by {result['model']}" if result["model"] else "The model's labels are cleared"
+    out.print(table(title, ["", "All", "By the model", "Share", "Unlabelled"], rows))
+    if result["model"] and any(unlabelled for *_, unlabelled in rows):
+        say("The stored predictions do not cover everything. To predict afresh, give --model.", style="yellow")
+    if result["confidence"] is not None:
+        say(f"Its mean confidence on phrases is {result['confidence']:.0%}. Any vote replaces such a label.")
