@@ -10,6 +10,7 @@ if TYPE_CHECKING:
     from sst_annotate.aggregation.models import Predictions
     from sst_annotate.aggregation.relabel import aggregate
     from sst_annotate.ingest.importing import collect_votes, import_votes
+    from sst_annotate.ingest.withdrawing import withdraw_votes
     from sst_annotate.jobs.export import export_job
     from sst_annotate.jobs.selection import Selection
     from sst_annotate.page.server import serve
@@ -28,6 +29,7 @@ __all__ = [
     "import_votes",
     "quality_report",
     "serve",
+    "withdraw_votes",
 ]
 
 if not TYPE_CHECKING:
@@ -40,6 +42,7 @@ if not TYPE_CHECKING:
             "aggregation.relabel": ["aggregate"],
             "jobs.export": ["export_job"],
             "ingest.importing": ["collect_votes", "import_votes"],
+            "ingest.withdrawing": ["withdraw_votes"],
             "page.server": ["serve"],
             "page.settings": ["PageSettings"],
             "quality.report": ["quality_report"],

@@ -104,12 +104,18 @@ def _numbers(table: Table, name: str, allowed: range, *, optional: bool = False)
     return [numbers[cell] for cell in cells]
 
 
+def parse_hash(cell: str) -> int | None:
+    """A 64-bit id as an export spells it, or as a shard's number."""
+    if not (match := _HASH.fullmatch(cell.strip().lower())):
+        return None
+    key = int(match[1], 16) if match[1] else int(match[2])
+    return key if key < 2**64 else None
+
+
 def _hashes(table: Table, name: str, *, optional: bool = False) -> arrays.Keys:
     keys = np.zeros(len(table), np.uint64)
     for row, cell in enumerate(table.column(name)):
-        match = _HASH.fullmatch(cell.strip().lower())
-        key = (int(match[1], 16) if match[1] else int(match[2])) if match else None
-        if key is not None and key < 2**64:
+        if (key := parse_hash(cell)) is not None:
             keys[row] = key
         elif cell.strip() or not optional:
             raise table.error(row, f"{excerpt(cell)} is not a {name} as a treebank writes it", _HINT)

@@ -15,6 +15,7 @@ from sst_toolkit.io.tables import read_table
 from sst_toolkit.scheme import SST
 from sst_toolkit.trees.phrases import list_phrases
 from sst_toolkit.trees.ptb import read_trees
+from sst_toolkit.trees.tokenization import phrase_spellings
 
 _WORDS_BY_STRENGTH = {
     -9: "awful hate terrible",
@@ -60,7 +61,7 @@ def fill_sheet(tasks: StrPath, answers: StrPath) -> None:
     for phrase_id, phrase, ticket in zip(*map(table.column, ("phrase_id", "phrase", "ticket")), strict=True):
         asked[phrase_id] += 1
         judge = _judge(asked[phrase_id])
-        rows.append((phrase_id, phrase, judge, simulated_vote(phrase, judge), ticket))
+        rows.append((phrase_id, phrase, judge, simulated_vote(next(phrase_spellings(phrase)), judge), ticket))
     write_atomically(answers, csv_bytes(rows, table.header))
 
 

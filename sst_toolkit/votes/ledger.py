@@ -133,9 +133,7 @@ class Ledger:
         held = has_reason(self.withdrawn, WITHDRAWN, WORKER_WITHDRAWN) & isin(
             vote_ids(self.withdrawn), vote_ids(rejected)
         )
-        self.withdrawn = pa.concat_tables(
-            [where(self.withdrawn, ~held), with_reason(where(self.withdrawn, held), REJECTED)]
-        )
+        self.change_reason(held, REJECTED)
         answers = answer_keys(rejected)
         unseen = ~isin(answers, answer_keys(self.withdrawn)) & (occurrence_numbers(answers) == 0)
         self.withdrawn = pa.concat_tables([self.withdrawn, with_reason(where(rejected, unseen), REJECTED)])
@@ -154,6 +152,12 @@ class Ledger:
         if chosen.any():
             self.withdrawn = pa.concat_tables([self.withdrawn, with_reason(where(self.votes, chosen), reason)])
             self.votes = where(self.votes, ~chosen)
+
+    def change_reason(self, chosen: Mask, reason: str) -> None:
+        """Give these rows of `withdrawn` another reason."""
+        if chosen.any():
+            others = where(self.withdrawn, ~chosen)
+            self.withdrawn = pa.concat_tables([others, with_reason(where(self.withdrawn, chosen), reason)])
 
     def erase(self, ids: Keys, reason: str = ERASED) -> int:
         """Take every answer under these ids out of what is published, and return how many rows that is."""

@@ -6,7 +6,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from sst_annotate.aggregation.relabel import estimate
+from sst_annotate.aggregation.methods import estimate
 from sst_annotate.jobs.selection import Selection
 from sst_toolkit.arrays import Mask, isin, to_numpy
 from sst_toolkit.progress import Notes, Progress

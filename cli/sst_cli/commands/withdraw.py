@@ -1,0 +1,43 @@
+"""`sst withdraw`"""
+
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from sst_cli.commands.curation import BankArgument, DryRunFlag, by_split, counted, show_ending
+from sst_cli.console import JsonFlag, progress_bar, report, say
+
+if TYPE_CHECKING:
+    from sst_toolkit.curation.withdraw import Withdrawal
+
+
+def withdraw(
+    bank: BankArgument,
+    worker: Annotated[str | None, typer.Option(metavar="W", help="A pseudonym or a real id.")] = None,
+    phrase: Annotated[str | None, typer.Option(metavar="P", help="Only their vote on this phrase: text or id.")] = None,
+    vote: Annotated[str | None, typer.Option(metavar="ID", help="Only the vote with this vote_id.")] = None,
+    restore: Annotated[bool, typer.Option("--restore", help="Undo a withdrawal.")] = False,
+    erase: Annotated[bool, typer.Option("--erase", help="Leave no trace in the treebank. This is for good.")] = False,
+    dry_run: DryRunFlag = False,
+    as_json: JsonFlag = False,
+) -> None:
+    """Take out a worker's votes, or one vote. No import or collection brings them back."""
+    from sst_annotate import withdraw_votes
+
+    with progress_bar() as progress:
+        result = withdraw_votes(
+            bank, worker, phrase=phrase, vote=vote, restore=restore, erase=erase, dry_run=dry_run, progress=progress
+        )
+    report(result, as_json, lambda result: _show(result, restore, erase))
+
+
+def _show(result: "Withdrawal", restore: bool, erase: bool) -> None:
+    verb, past = ("restore", "Restored") if restore else ("erase", "Erased") if erase else ("withdraw", "Withdrew")
+    votes = counted(result["withdrawn"] + result["restored"] + result["erased"], "vote")
+    whose = f" by {result['worker']}" if result["worker"] else ""
+    say(f"{f'Would {verb}' if result['dry_run'] else past} {votes}{whose}.", style="bold")
+    for config, sizes in result["labels_changed"].items():
+        say(f"{config.capitalize()} with another label: {by_split(sizes)}")
+    if result["erased"] and not result["dry_run"]:
+        say("Copies, exports and uploads made earlier still hold these votes, and models may have learned from them.")
+    show_ending(result)
