@@ -170,7 +170,7 @@ def _min_votes(documents: Sequence[Document], options: ReadingOptions, *, has_vo
     if not any(document.votes or document.counts for document in documents):
         return 0
     are_reactions = options.vote_columns or (has_vote_files and not options.rater_columns)
-    return options.min_votes if are_reactions or "min_votes" in options.given else 1
+    return options.min_votes if (are_reactions and options.format != "form") or "min_votes" in options.given else 1
 
 
 def _source_warnings(sources: Sequence[Source]) -> list[str]:

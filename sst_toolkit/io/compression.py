@@ -64,9 +64,7 @@ def stored_file(path: Path) -> Path:
 def zip_members(archive: Path) -> list[Path]:
     """The files of data in an archive, in name order."""
     with _reported(archive), zipfile.ZipFile(archive) as opened:
-        files = [info for info in opened.infolist() if not info.is_dir()]
-    # Reading a member stops at its declared size, so that size can be trusted.
-    check_unpacked_size(sum(info.file_size for info in files), archive)
+        files = checked_entries(opened, archive)
     names = sorted({PurePosixPath(info.filename.lstrip("/")) for info in files})
     members = [archive / name for name in names if not any(map(NOT_DATA.fullmatch, name.parts))]
     if len(members) > MAX_ARCHIVE_FILES:
@@ -75,6 +73,16 @@ def zip_members(archive: Path) -> list[Path]:
     if any(member.suffix.lower() in (".zip", *_DECOMPRESSORS) for member in members):
         raise SstError("this archive holds further compressed files", path=archive, hint=_UNPACK_HINT)
     return members
+
+
+def checked_entries(archive: zipfile.ZipFile, path: Path) -> list[zipfile.ZipInfo]:
+    """The files of an archive that keeps to the limit."""
+    files = [info for info in archive.infolist() if not info.is_dir()]
+    # With these two methods, reading stops at the size that a file declares. With others it may not.
+    if any(info.compress_type not in (zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED) for info in files):
+        raise SstError("this archive is packed by another method than Deflate", path=path, hint=_UNPACK_HINT)
+    check_unpacked_size(sum(info.file_size for info in files), path)
+    return files
 
 
 @contextmanager
@@ -99,6 +107,12 @@ def open_bytes(path: str | PathLike[str]) -> Iterator[IO[bytes]]:
     else:
         with path.open("rb") as stream:
             yield stream
+
+
+def read_bytes(path: Path) -> bytes:
+    """All that `open_bytes` gives. It is read in chunks, as one read of everything would ignore a declared size."""
+    with open_bytes(path) as stream:
+        return b"".join(iter(lambda: stream.read(CHUNK_BYTES), b""))
 
 
 def unpacked_limit(path: Path) -> int:

@@ -9,6 +9,8 @@ from sst_toolkit.io.names import name_key
 HEADER_ROWS = 20
 # No text holds this character, so a line split at it is one cell.
 NO_SEPARATOR = "\x1f"
+# What a table copied from Markdown has above and below it.
+FENCE = "```"
 _HEADER_CHARS = 200_000
 _SURVEY_COLUMNS = ("responseid", "respondentid", "startdate")
 
@@ -63,9 +65,10 @@ def numbered_header(rows: list[Row]) -> tuple[list[str], int]:
     """Column numbers for a table with no header, and the line of its first row, which is below any title."""
     filled = [max((at for at, cell in enumerate(cells, 1) if cell.strip()), default=0) for _, cells in rows]
     width = Counter(len(cells) for _, cells in rows).most_common(1)[0][0] if rows else 1
-    # A title is one cell that is set off from the table by an empty row.
+    # A title is one cell, and either a comment or set off from the table by an empty row.
     titles = next((index for index, count in enumerate(filled[:4]) if count > 1), 0)
-    is_set_off = titles and rows[titles][0] > rows[titles - 1][0] + 1
+    are_comments = all(cells[0].startswith(("#", FENCE)) for _, cells in rows[:titles])
+    is_set_off = titles and (are_comments or rows[titles][0] > rows[titles - 1][0] + 1)
     return [str(number) for number in range(1, width + 1)], rows[titles][0] if is_set_off else 1
 
 

@@ -9,7 +9,14 @@ from typing import Any
 import pyarrow as pa
 
 from sst_toolkit.errors import SstError
-from sst_toolkit.io.compression import check_unpacked_size, content_name, open_bytes, stored_file, unpacked_limit
+from sst_toolkit.io.compression import (
+    check_unpacked_size,
+    content_name,
+    open_bytes,
+    read_bytes,
+    stored_file,
+    unpacked_limit,
+)
 from sst_toolkit.io.json_records import Records
 from sst_toolkit.io.names import name_key
 
@@ -25,14 +32,15 @@ def parquet_records(path: Path, needed: Sequence[str] | None) -> Records:
     with open_bytes(path) as stream:
         is_packed = stored_file(path) != path or content_name(path).name != path.name
         try:
-            parquet = pq.ParquetFile(BytesIO(stream.read()) if is_packed else stream)
+            parquet = pq.ParquetFile(BytesIO(read_bytes(path)) if is_packed else stream)
             titles = parquet.schema_arrow.names
             keys = {name_key(part) for name in needed or titles for part in (name, name.partition(".")[0])}
             columns = [title for title in titles if name_key(title) in keys] or titles
             blank, names = dict.fromkeys(titles), _class_names(parquet.schema_arrow)
             number = size = 0
             for batch in parquet.iter_batches(_safe_batch_rows(parquet.metadata, path), columns=columns):
-                check_unpacked_size(size := size + batch.nbytes, path)
+                plain = (c.dictionary_decode() if pa.types.is_dictionary(c.type) else c for c in batch.columns)
+                check_unpacked_size(size := size + sum(column.nbytes for column in plain), path)
                 for record in batch.to_pylist():
                     number += 1
                     named = {column: classes.get(record.get(column)) for column, classes in names.items()}

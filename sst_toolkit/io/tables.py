@@ -11,6 +11,7 @@ from sst_toolkit.io.compression import content_name
 from sst_toolkit.io.delimited import SEPARATORS, Row, split_at_spaces, split_rows
 from sst_toolkit.io.files import StrPath, read_lines
 from sst_toolkit.io.headers import (
+    FENCE,
     further_header_rows,
     numbered_header,
     separator_by_header,
@@ -242,7 +243,7 @@ def _row_tables(
 def _filled_rows(rows: Iterator[Row], path: StrPath, notes: Notes) -> Iterator[Row]:
     for row in rows:
         line, cells = row
-        if (cells and cells[0].strip()) or any(map(str.strip, cells)):
+        if ((cells and cells[0].strip()) or any(map(str.strip, cells))) and cells != [FENCE]:
             yield row
         else:
             notes.add("empty rows skipped", where=place(path, line))

@@ -6,6 +6,7 @@ from collections.abc import Iterator
 
 from sst_toolkit.formats.records import Cell, Document, Reader, Source
 from sst_toolkit.io.names import name_key
+from sst_toolkit.io.totals import Totals
 from sst_toolkit.progress import Notes
 from sst_toolkit.scheme import Scheme
 
@@ -20,6 +21,7 @@ _GRID_ROW = re.compile(r"([^\[]*)\[(.+)\]", re.DOTALL)
 def read(source: Source, notes: Notes, scheme: Scheme | None) -> Iterator[Document]:
     named = source.options.worker_column
     table = next(source.tables([*source.options.named_columns, *_TIME], notes, rows=None))
+    Totals(notes).drop(table)
     titles = [table.title(name) for name in ([named] if named else _RESPONDENT)]
     if named:
         table.column(named, hint="Check --worker-column.")
@@ -32,6 +34,9 @@ def read(source: Source, notes: Notes, scheme: Scheme | None) -> Iterator[Docume
     else:
         workers = [""] * len(table)
     is_text = [name_key(name) not in _NOT_TEXTS and name != title for name in table.header]
+    if chosen := source.options.vote_columns:
+        columns = [table.column(name, hint="Check --vote-columns.") for name in chosen]
+        is_text = [any(cells is column for column in columns) for cells in table.cells]
     skipped = [name for name, keep in zip(table.header, is_text, strict=True) if name and not keep and name != title]
     source.roles |= {"text": "the headers"} | ({"not read": ", ".join(skipped)} if skipped else {})
     grids = Counter(match[1] for name in table.header if (match := _GRID_ROW.fullmatch(name)))

@@ -31,7 +31,7 @@ def _is_json(source: Source) -> bool:
 def read(source: Source, notes: Notes, scheme: Scheme | None) -> Iterator[Document | Trees]:
     options = source.options
     names = [options.text_column] if options.text_column else TEXT_COLUMNS
-    text_column, totals = TextColumn(source, notes, scheme), Totals()
+    text_column, totals = TextColumn(source, notes, scheme), Totals(notes)
     vote_columns = [*options.vote_columns, *options.rater_columns]
     votes = VoteColumns(options, notes, source.roles) if vote_columns else None
     if options.worker_column and not vote_columns:
@@ -40,16 +40,14 @@ def read(source: Source, notes: Notes, scheme: Scheme | None) -> Iterator[Docume
     layout = Layout(text_column=options.text_column, needed=[*expect, *RATER_ID_COLUMNS, "split"])
     for table in source.tables(expect, notes, layout=layout):
         texts = _texts(source, table)
-        if totals.end(table, texts):
-            notes.add("rows of totals skipped", where=table.place(-1))
-            texts, table.cells, table.lines = texts[:-1], [cells[:-1] for cells in table.cells], table.lines[:-1]
+        totals.drop(table, texts)
         ids = _column(source, table, "id", options.id_column) if options.id_column else None
         labels, splits = _labels(source, table), _splits(source, table)
         row_votes = votes if votes and not _lacks(source, table, vote_columns) else None
         if row_votes:
             row_votes.use(table)
         for row, document in enumerate(
-            text_column.read(texts, table, keeps_rows=bool(ids or labels or splits or row_votes))
+            text_column.read(texts[: len(table)], table, keeps_rows=bool(ids or labels or splits or row_votes))
         ):
             if isinstance(document, Document):
                 document.id = ids[row].strip() if ids else ""

@@ -6,6 +6,7 @@ import random
 import pytest
 
 from builders import right_branching
+from mutation import mutate
 from sst_toolkit import SstError, Treebank, build_treebank
 
 RUNS = int(os.environ.get("SST_FUZZ_RUNS", "40"))
@@ -32,29 +33,6 @@ CASES = {
         {},
     ),
 }
-PIECES = [
-    *"()[]{}\"',;|\t\r\n\\ :-#*&!.0159",
-    "\0",
-    "\ufeff",
-    "\u00a0",
-    "\x85",
-    "٣",
-    "²",
-    "😀",
-    "9" * 30,
-    "1e999",
-    "\\ud800",
-]
-
-
-def mutate(text, rng):
-    data = bytearray(text.encode())
-    for _ in range(rng.randint(1, 3)):
-        at, other = rng.randint(0, len(data)), rng.randint(0, len(data))
-        data[at : at + rng.choice([0, 0, 1, 1, 3, 20])] = rng.choice(
-            [rng.choice(PIECES).encode(), rng.choice(PIECES).encode(), b"", data[other : other + 12]]
-        )
-    return bytes(data)
 
 
 @pytest.mark.parametrize("case", CASES)
