@@ -53,8 +53,6 @@ def _safe_batch_rows(metadata: Any, path: Path) -> int:
     """One long text may fill a group's dictionary and stand in every row, so a batch must not have too many."""
     groups = [metadata.row_group(index) for index in range(metadata.num_row_groups)]
     check_unpacked_size(sum(max(group.total_byte_size, _ROW_BYTES * group.num_rows) for group in groups), path)
-    chunks = [group.column(index) for group in groups for index in range(group.num_columns)]
-    check_unpacked_size(max((chunk.num_values for chunk in chunks), default=0) * _ROW_BYTES, path)
     largest = max((group.total_byte_size for group in groups), default=1)
     return max(1, min(_MAX_BATCH_ROWS, unpacked_limit(path) // max(largest, 1)))
 
