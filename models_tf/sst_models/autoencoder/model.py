@@ -49,6 +49,9 @@ class Autoencoder:
         """The unlabelled trees of least reconstruction error, found greedily. This method is a `Parser`."""
         return Corpus.concat([self._induce(chunk) for chunk in _chunks(right_branching(token_lists))])
 
+    def knows(self, word: str) -> bool:
+        return self.rows.knows(word)
+
     def predict(self, corpus: Corpus) -> np.ndarray:
         """Label the given trees' nodes by the node softmax, and their roots by the final classifier."""
         probabilities = np.concatenate([self._label_nodes(chunk) for chunk in _chunks(corpus)])

@@ -48,6 +48,9 @@ class WordRows:
         self._row = {name: row for row, name in enumerate(names)}
         self._prefixes = prefixes
 
+    def knows(self, word: str) -> bool:
+        return any(name in self._row for name in _row_names(word.lower(), prefixes=self._prefixes))
+
     def of(self, corpus: Corpus) -> sparse.csr_array:
         """[tokens + 1, rows]. The last line is empty, so that the -1 of an empty slot picks nothing."""
         encoded = corpus.tokens.dictionary_encode()

@@ -40,6 +40,9 @@ class NodeModel:
     classifier: Linear
     language: str | None = None
 
+    def knows(self, word: str) -> bool:
+        return self.terms.knows(word)
+
     def predict(self, corpus: Corpus) -> np.ndarray:
         starts, sizes = _spans(corpus)
 

@@ -52,6 +52,9 @@ class Terms:
         """[tokens, terms]: the pair that each token begins."""
         return self._matrix(_pair_terms(corpus))
 
+    def knows(self, word: str) -> bool:
+        return word.lower() in self._column or word.lower() in self.lexicon
+
     def unit_vectors(self, source: str, dim: int) -> np.ndarray:
         """Each term's pretrained vector, scaled to a mean length of one."""
         vectors, found = load_vectors(source, self.names, dim=dim)

@@ -43,6 +43,9 @@ class TextModel:
     classifier: Linear
     language: str | None = None
 
+    def knows(self, word: str) -> bool:
+        return self.terms.knows(word)
+
     def predict_documents(self, examples: Examples) -> np.ndarray:
         return self.classifier.predict(_weigh(self.kind, _count(self.terms, examples), self.idf))
 
