@@ -8,6 +8,9 @@ if TYPE_CHECKING:
     from sst_toolkit.building.pipeline import build_treebank, preview_treebank
     from sst_toolkit.curation.add import add_to_treebank
     from sst_toolkit.curation.correct import correct_treebank
+    from sst_toolkit.curation.diff import diff_treebanks
+    from sst_toolkit.curation.merge import merge_treebanks
+    from sst_toolkit.curation.remove import remove_from_treebank
     from sst_toolkit.errors import SstError
     from sst_toolkit.formats.export import export_treebank
     from sst_toolkit.formats.fetch import fetch_sst
@@ -31,16 +34,19 @@ __all__ = [
     "add_to_treebank",
     "build_treebank",
     "correct_treebank",
+    "diff_treebanks",
     "draw",
     "export_treebank",
     "fetch_sst",
     "from_nltk",
     "inspect_treebank",
     "list_phrases",
+    "merge_treebanks",
     "parse_trees",
     "phrase_id",
     "preview_treebank",
     "read_trees",
+    "remove_from_treebank",
     "to_nltk",
     "write_report",
     "write_trees",
@@ -53,6 +59,9 @@ if not TYPE_CHECKING:
             "building.pipeline": ["build_treebank", "preview_treebank"],
             "curation.add": ["add_to_treebank"],
             "curation.correct": ["correct_treebank"],
+            "curation.diff": ["diff_treebanks"],
+            "curation.merge": ["merge_treebanks"],
+            "curation.remove": ["remove_from_treebank"],
             "trees.corpus": ["Corpus"],
             "report.drawing": ["draw"],
             "errors": ["SstError"],

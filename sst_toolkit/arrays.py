@@ -1,7 +1,7 @@
 """Moving between NumPy and Arrow, and ragged-array arithmetic.
 
-`pyarrow.array` and `Array.to_numpy` import pandas, which costs more than building SST's phrases does. These
-functions go through the buffers instead.
+`pyarrow.array` and `Array.to_numpy` import pandas, which costs more than building SST's phrases does, as
+benchmarks/arrow_conversions.py shows. These functions go through the buffers instead.
 """
 
 from collections.abc import Iterable
@@ -17,6 +17,12 @@ Ints = NDArray[np.integer[Any]]
 Floats = NDArray[np.floating[Any]]
 Keys = NDArray[np.uint64]
 Mask = NDArray[np.bool_]
+
+_INLINE_BYTES = 12
+# By length, which bytes of a view are text. The last row is for all that are too long to lie in the view.
+_VIEW_MASKS = np.array(
+    [[255 * (4 <= byte < 4 + kept) for byte in range(16)] for kept in (*range(_INLINE_BYTES + 1), 4)], np.uint8
+).view(np.uint32)
 
 
 def offsets_of(sizes: ArrayLike) -> NDArray[np.int64]:
@@ -112,8 +118,26 @@ def string_buffers(texts: pa.LargeStringArray) -> tuple[NDArray[np.uint8], NDArr
 
 def substrings(data: NDArray[np.uint8], starts: Ints, ends: Ints) -> pa.LargeStringArray:
     """Copy out stretches of UTF-8, which may overlap."""
-    # Laid out as start, end, start, end, …, every other string is a wanted one, and Arrow copies just those.
-    # The strings in between may run backwards, but are never looked at.
-    bounds = np.zeros(2 * len(starts) + 1, np.int64)
-    bounds[:-1:2], bounds[1::2], bounds[-1] = starts, ends, len(data)
-    return packed_strings(data, bounds).take(to_arrow(np.arange(0, 2 * len(starts), 2)))
+    if (starts[1:] < ends[:-1]).any():
+        return _views(data, starts, ends).cast(pa.large_binary()).view(pa.large_string())
+    # Cut at every start and end, every other piece is a wanted one.
+    cuts = np.append(np.column_stack([starts, ends]), len(data)).astype(np.int64, copy=False)
+    pieces = pa.Array.from_buffers(pa.large_binary(), len(cuts) - 1, [None, pa.py_buffer(cuts), pa.py_buffer(data)])
+    return pieces.take(to_arrow(np.arange(0, len(pieces), 2))).view(pa.large_string())
+
+
+def _views(data: NDArray[np.uint8], starts: Ints, ends: Ints) -> pa.Array:
+    """Arrow's binary views, of four 32-bit words each. The first is the length.
+
+    Up to 12 bytes follow it, padded with zeros. A longer stretch has its first 4 bytes, its buffer and its start.
+    """
+    if len(data) > np.iinfo(np.int32).max:
+        raise MemoryError
+    lengths, padded = ends - starts, np.pad(data, (4, _INLINE_BYTES))
+    # Each view starts as the 16 bytes from 4 before its stretch, which is one copy, and is then masked.
+    windows = np.ndarray(len(data) + 1, "V16", padded, strides=(1,))
+    views = windows[starts].view(np.uint32).reshape(-1, 4)
+    views &= _VIEW_MASKS.take(np.minimum(lengths, _INLINE_BYTES + 1), axis=0)
+    views[:, 0] = lengths
+    views[:, 3] |= (starts * (lengths > _INLINE_BYTES)).astype(np.uint32)
+    return pa.Array.from_buffers(pa.binary_view(), len(starts), [None, pa.py_buffer(views), pa.py_buffer(data)])

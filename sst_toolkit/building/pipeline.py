@@ -19,6 +19,7 @@ from sst_toolkit.building.splits import Dealing
 from sst_toolkit.building.summary import ReadingSummary, summarize
 from sst_toolkit.errors import SstError
 from sst_toolkit.executors import check_executor, finished_shards
+from sst_toolkit.formats.release import DICTIONARY
 from sst_toolkit.io.files import StrPath
 from sst_toolkit.progress import Notes, Progress, silent
 from sst_toolkit.scheme import SST, Scheme
@@ -32,6 +33,8 @@ from sst_toolkit.trees.tokenization import language_code
 from sst_toolkit.votes.aggregation import Aggregation, Aggregator
 
 Paths = StrPath | Sequence[StrPath]
+# The notes on votes that depend on the files alone, and not on what was stored before.
+_LEFT_OUT_OF_FILES = (f"{DICTIONARY} skipped", "blank answers left out")
 
 
 @dataclass(frozen=True, repr=False)
@@ -88,7 +91,7 @@ def build_treebank(
     with finished_shards(folder, "parsed texts") as finished, rewriting(folder) as writer:
         # Another command may have changed it while the sources were read.
         old = _existing(folder)
-        # What depends on the treebank that was there before stays out of the card, as the notes on votes do.
+        # What depends on the treebank that was there before stays out of the card.
         losses = Notes()
         parse = partial(
             parse_sources,
@@ -225,6 +228,8 @@ def _write(
     if vote_files.tables or vote_files.raw_scores or placement.parsed.votes:
         progress("Reading votes", 0, None)
         vote_files.store(record, scheme, assembly.known_keys(), reading.dictionaries, placement.parsed.votes)
+        left_out = {what: count for what, count in notes.counts.items() if what.endswith(_LEFT_OUT_OF_FILES)}
+        card = replace(card, notes=card.notes | left_out)
     if old:
         records["withdrawn_documents"] = lost = carry_over.uncounted_documents(old, assembly.counted_keys(), scheme)
         notes.add("texts with vote counts that are no longer built (see withdrawn_documents)", len(lost))

@@ -17,7 +17,6 @@ from sst_toolkit.building.reading import Reading, read_sources
 from sst_toolkit.building.sharding import document_batches, tree_batches
 from sst_toolkit.building.splits import Dealing, split_index
 from sst_toolkit.building.summary import ReadingSummary, summarize
-from sst_toolkit.curation.lookup import known_keys
 from sst_toolkit.errors import SstError, excerpt
 from sst_toolkit.executors import check_executor, finished_shards
 from sst_toolkit.io.files import StrPath
@@ -26,6 +25,7 @@ from sst_toolkit.treebank.card import joined_sources
 from sst_toolkit.treebank.editing import Edit, edit_treebank
 from sst_toolkit.treebank.reader import Treebank
 from sst_toolkit.treebank.schema import SPLITS
+from sst_toolkit.treebank.vote_record import known_keys
 from sst_toolkit.trees.phrases import distinct, node_keys
 from sst_toolkit.trees.tokenization import language_code
 from sst_toolkit.votes.aggregation import Aggregator

@@ -8,7 +8,7 @@ import pyarrow as pa
 
 from sst_toolkit import arrays
 from sst_toolkit.arrays import Keys
-from sst_toolkit.curation.lookup import known_keys, rows_with_keys
+from sst_toolkit.curation.lookup import rows_with_keys
 from sst_toolkit.curation.rebracket import Rebracketing
 from sst_toolkit.errors import SstError, excerpt
 from sst_toolkit.formats.vote_tables import ID_COLUMNS, PHRASE_COLUMNS, phrase_keys
@@ -18,6 +18,7 @@ from sst_toolkit.io.tables import Table, read_table
 from sst_toolkit.progress import Notes, Progress, silent
 from sst_toolkit.scheme import Scheme
 from sst_toolkit.treebank.editing import Edit, edit_treebank
+from sst_toolkit.treebank.vote_record import known_keys
 from sst_toolkit.trees.corpus import Corpus
 from sst_toolkit.trees.phrases import PHRASE_ID, format_ids, node_keys, parse_ids
 from sst_toolkit.votes.aggregation import Aggregator

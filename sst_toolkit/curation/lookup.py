@@ -11,12 +11,6 @@ from sst_toolkit.treebank.reader import Treebank
 from sst_toolkit.treebank.schema import empty_table
 
 
-def known_keys(bank: Treebank) -> Keys:
-    """The key of every phrase and document, sorted."""
-    shards = [*bank.card.shards_of("phrases"), *bank.card.shards_of("documents")]
-    return np.sort(np.concatenate([np.empty(0, np.uint64), *map(bank.shard_keys, shards)]))
-
-
 def rows_with_keys(bank: Treebank, config: str, keys: Keys, columns: Sequence[str]) -> pa.Table:
     """The rows of `phrases` or `documents`, in all splits, that have one of the keys."""
     wanted, parts = np.sort(keys), [empty_table(config).select(columns)]

@@ -1,10 +1,12 @@
 """Statistics and checks of a treebank."""
 
+from collections import Counter
 from itertools import combinations
-from typing import Any
+from typing import Any, TypedDict
 
 import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 from numpy.typing import NDArray
 
 from sst_toolkit import arrays
@@ -12,7 +14,7 @@ from sst_toolkit.arrays import Keys, to_numpy
 from sst_toolkit.io.files import StrPath
 from sst_toolkit.progress import Progress, silent
 from sst_toolkit.treebank.reader import Treebank
-from sst_toolkit.treebank.schema import SCHEMAS
+from sst_toolkit.treebank.schema import LABELLED_CONFIGS, SCHEMAS, Origin
 from sst_toolkit.trees.corpus import UNLABELLED
 from sst_toolkit.trees.phrases import distinct, index_phrases, parse_ids, text_keys
 
@@ -20,11 +22,48 @@ _LENGTH_BANDS = (1, 2, 3, 4, 5, 6, 8, 11, 16, 21, 31)
 _EXAMPLES = 10
 
 
-def inspect_treebank(bank: StrPath, *, progress: Progress = silent) -> dict[str, Any]:
+class VoteCounts(TypedDict):
+    """`count` has the answers to gold checks in it, and `items` and `in_no_tree` have not."""
+
+    count: int
+    items: int
+    workers: int
+    excluded_workers: list[str]
+    gold_answers: int
+    in_no_tree: int
+    withdrawn: int
+
+
+class Inspection(TypedDict):
+    """`origins` counts the labels of `nodes`, `phrases` and `documents` by where they came from."""
+
+    id: str
+    format_version: int
+    language: str
+    classes: list[str]
+    method: str
+    model: str | None
+    fingerprint: str
+    rows: dict[str, dict[str, int]]
+    splits: dict[str, dict[str, int]]
+    sentences: int
+    nodes: int
+    unlabelled_nodes: int
+    distinct_phrases: int
+    labels_by_length: list[dict[str, Any]]
+    origins: dict[str, dict[str, int]]
+    conflicts: dict[str, Any]
+    overlap: list[dict[str, Any]]
+    votes: VoteCounts
+    documents: dict[str, Any] | None
+    dropped: dict[str, int]
+
+
+def inspect_treebank(bank: StrPath, *, progress: Progress = silent) -> Inspection:
     """What `sst inspect --json` prints. Every shard is read, and so checked against its hash."""
     treebank = Treebank.open(bank)
     card = treebank.card
-    for config in ("binary", "withdrawn_votes", "withdrawn_documents"):
+    for config in SCHEMAS.keys() - {*LABELLED_CONFIGS, "votes"}:
         treebank.table(config, columns=SCHEMAS[config].names[:1])
     nodes = {split: _node_counts(treebank, split, progress) for split in treebank.splits}
     progress("Comparing phrases", 0, None)
@@ -41,18 +80,29 @@ def inspect_treebank(bank: StrPath, *, progress: Progress = silent) -> dict[str,
         for split, counts in nodes.items()
     }
     return {
+        "id": card.id,
+        "format_version": card.version,
+        "language": card.language,
         "classes": list(card.scheme.classes),
         "method": card.aggregation.method,
+        "model": card.aggregation.model,
         "fingerprint": treebank.fingerprint,
         "rows": card.rows,
         "splits": splits,
-        **{name: sum(sizes[name] for sizes in splits.values()) for name in ("sentences", "nodes", "unlabelled_nodes")},
+        "sentences": sum(sizes["sentences"] for sizes in splits.values()),
+        "nodes": sum(sizes["nodes"] for sizes in splits.values()),
+        "unlabelled_nodes": sum(sizes["unlabelled_nodes"] for sizes in splits.values()),
         "distinct_phrases": len(phrases.distinct),
         "labels_by_length": [
             {"length": _band_name(band), "counts": counts[:-1].tolist(), "unlabelled": int(counts[UNLABELLED])}
             for band, counts in enumerate(np.asarray(by_length))
             if counts.any()
         ],
+        "origins": {
+            "nodes": _origins(treebank, "sentences", "node_origin"),
+            "phrases": _origins(treebank, "phrases", "origin"),
+            "documents": _origins(treebank, "documents", "origin"),
+        },
         "conflicts": phrases.conflicts(),
         "overlap": _overlap(treebank, phrases),
         "votes": _votes(treebank, phrases.distinct),
@@ -79,6 +129,14 @@ def _node_counts(bank: Treebank, split: str, progress: Progress) -> NDArray[np.i
         counts += np.bincount(bands * width + to_numpy(shard["node_label"]) % width, minlength=len(counts))
         progress(f"Counting the nodes of {split}", done := done + len(shard), bank.card.rows["sentences"][split])
     return counts.reshape(-1, width)
+
+
+def _origins(bank: Treebank, config: str, column: str) -> dict[str, int]:
+    counts: Counter[str] = Counter()
+    for shard in bank.shards(config, columns=[column]):
+        origins = pc.list_flatten(shard[column]) if config == "sentences" else shard[column]
+        counts.update({row["values"]: row["counts"] for row in origins.value_counts().to_pylist()})
+    return {name: counts[name] for name in (origin.name.lower() for origin in reversed(Origin) if origin)}
 
 
 class _Phrases:
@@ -135,15 +193,17 @@ def _text_keys(bank: Treebank, config: str, split: str) -> Keys:
     return np.concatenate([np.empty(0, np.uint64), *shards])
 
 
-def _votes(bank: Treebank, phrases: Keys) -> dict[str, Any]:
-    votes = bank.table("votes", columns=["phrase_id", "worker"])
-    keys, documents = parse_ids(votes["phrase_id"]), parse_ids(bank.table("documents", columns=["phrase_id"])[0])
+def _votes(bank: Treebank, phrases: Keys) -> VoteCounts:
+    votes = bank.table("votes", columns=["phrase_id", "worker", "gold"])
+    keys = parse_ids(votes["phrase_id"].filter(votes["gold"].is_null()))
+    documents = parse_ids(bank.table("documents", columns=["phrase_id"])[0])
     unattached = (arrays.find(phrases, keys) < 0) & ~arrays.isin(keys, documents)
     return {
         "count": len(votes),
         "items": len(distinct(keys)),
         "workers": len(votes["worker"].unique().drop_null()),
         "excluded_workers": list(bank.card.aggregation.excluded),
+        "gold_answers": len(votes) - len(keys),
         "in_no_tree": int(np.count_nonzero(unattached)),
         "withdrawn": sum(bank.card.rows.get("withdrawn_votes", {}).values()),
     }

@@ -30,7 +30,15 @@ _FIRST_CARD = "first-card.md"
 _WRITER_THREADS = 2
 _ROW_GROUP_BYTES = 32 << 20
 _MAX_SHARD_ROWS = 1_000_000
-_REPETITIVE_TEXT = ("origin", "worker", "source", "reason", "tokens.list.element", "node_origin.list.element")
+_REPETITIVE_COLUMNS = (
+    "origin",
+    "worker",
+    "source",
+    "reason",
+    "tokens.list.element",
+    "node_origin.list.element",
+    "node_distribution.list.element.list.element",
+)
 _ORIGIN_COLUMNS = (
     ("phrases", "phrases", "origin"),
     ("sentences", "nodes", "node_origin"),
@@ -195,7 +203,7 @@ def _parquet(table: pa.Table) -> pa.Buffer:
         sink,
         row_group_size=len(table) // (1 + text_bytes // _ROW_GROUP_BYTES) + 1,
         compression="zstd",
-        use_dictionary=_REPETITIVE_TEXT,
+        use_dictionary=_REPETITIVE_COLUMNS,
         write_statistics=False,
     )
     return sink.getvalue()

@@ -6,13 +6,14 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
-from sst_cli.console import EncodingOption, JsonFlag, progress_bar, report, say, show_notes
+from sst_cli.console import EncodingOption, ExecutorOption, JsonFlag, progress_bar, report, say, show_notes
 from sst_cli.reading_options import parser_on_demand, with_reading_options
 from sst_cli.reading_summary import announcer
 
 if TYPE_CHECKING:
     from sst_toolkit.curation.add import Addition
     from sst_toolkit.curation.correct import Corrections
+    from sst_toolkit.curation.remove import Removed
 
 BankArgument = Annotated[Path, typer.Argument(help="The treebank folder.")]
 DryRunFlag = Annotated[bool, typer.Option("--dry-run", help="Say what would change, and change nothing.")]
@@ -29,6 +30,7 @@ def add(
     ] = None,
     readmit: Annotated[bool, typer.Option("--readmit", help="Let in texts that `sst remove` took out.")] = False,
     parser: Annotated[Path | None, typer.Option(help="A trained parser, in place of the built-in one.")] = None,
+    executor: ExecutorOption = "local",
     dry_run: DryRunFlag = False,
     as_json: JsonFlag = False,
     *,
@@ -47,6 +49,7 @@ def add(
             readmit=readmit,
             dry_run=dry_run,
             parser=parser_on_demand(parser),
+            executor=executor,
             aggregator=estimate,
             on_read=announcer(as_json),
             progress=progress,
@@ -86,6 +89,24 @@ def correct(
     report(result, as_json, _show_corrections)
 
 
+def remove(
+    bank: BankArgument,
+    ids: Annotated[list[str], typer.Option("--id", metavar="ID...", help="The ids of documents or sentences.")],
+    more_ids: Annotated[list[str] | None, typer.Argument(hidden=True, metavar="")] = None,
+    dry_run: DryRunFlag = False,
+    as_json: JsonFlag = False,
+) -> None:
+    """Remove documents or sentences for good, with the phrases and votes that only they had."""
+    from sst_annotate import estimate
+    from sst_toolkit import remove_from_treebank
+
+    with progress_bar() as progress:
+        result = remove_from_treebank(
+            bank, [*ids, *(more_ids or ())], dry_run=dry_run, aggregator=estimate, progress=progress
+        )
+    report(result, as_json, _show_removal)
+
+
 def counted(count: int, unit: str) -> str:
     return f"{count:,} {unit}{'s' * (count != 1)}"
 
@@ -118,3 +139,20 @@ def _show_corrections(result: "Corrections") -> None:
     for config, sizes in result["labels_changed"].items():
         say(f"{config.capitalize()} with another label: {by_split(sizes)}")
     show_ending(result)
+
+
+def _show_removal(result: "Removed") -> None:
+    sizes = {
+        "document": result["documents"],
+        "sentence": result["sentences"],
+        "phrase": result["phrases"],
+        "vote": result["votes"],
+        "correction": result["corrections"],
+    }
+    amounts = ", ".join(counted(count, unit) for unit, count in sizes.items() if count)
+    say(f"{'Would remove' if result['dry_run'] else 'Removed'} {amounts}.", style="bold")
+    if result["shortened"]:
+        say(f"Documents that go on without those sentences: {', '.join(result['shortened'])}")
+    show_ending(result)
+    if not result["dry_run"]:
+        say("Your source files, exported jobs, trained models and earlier uploads may still hold the text.")

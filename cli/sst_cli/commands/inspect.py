@@ -27,7 +27,7 @@ def inspect(
     if html:
         check_output(html, inputs=[bank])
     with progress_bar() as progress:
-        result = inspect_treebank(bank, progress=progress)
+        result: dict[str, Any] = dict(inspect_treebank(bank, progress=progress))
         if html:
             _write_page(bank, html, model, has_votes=result["votes"]["count"] > 0, progress=progress)
             result["html"] = str(html)
@@ -67,6 +67,10 @@ def _show(result: dict[str, Any]) -> None:
             share = "share of votes" if documents["votes"] else "share"
             classes = zip(result["classes"], documents["label_counts"], documents["distribution"], strict=True)
             out.print(table(None, ["class", "documents", share], classes))
+    origins = {unit: counts for unit, counts in result["origins"].items() if any(counts.values())}
+    if any(sum(counts.values()) > counts["source"] for counts in origins.values()):
+        rows = [[unit, *counts.values()] for unit, counts in origins.items()]
+        out.print(table("Where the labels came from", ["", *result["origins"]["nodes"]], rows))
     if result["overlap"]:
         units = ["sentences", "phrases", *(["documents"] if documents else [])]
         rows = [[" and ".join(pair["splits"]), *(pair[unit] for unit in units)] for pair in result["overlap"]]
@@ -88,6 +92,7 @@ def _show_findings(result: dict[str, Any]) -> None:
         (unlabelled, f"Nodes with no label: {unlabelled:,}. `sst job export` or `sst job serve` asks for votes."),
         (conflicts["count"], f"Phrases with conflicting source labels: {conflicts['count']:,}, such as {examples}"),
         (unattached, f"Votes on phrases that are in no tree: {unattached:,}. They are kept."),
+        (votes["gold_answers"], f"Answers to gold checks, which label nothing: {votes['gold_answers']:,}."),
         (votes["withdrawn"], f"Withdrawn votes: {votes['withdrawn']:,}."),
     ]:
         if count:
