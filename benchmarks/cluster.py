@@ -45,12 +45,16 @@ def enter_namespaces() -> None:
     os.execvp("unshare", [*unshare, "sh", sys.executable, *sys.argv, "--inside"])
 
 
-def start_cluster(scratch: Path, cpus: int) -> tuple[Any, Any]:
+def keep_ray_at_home(scratch: Path) -> None:
     # Even with usage statistics off, Ray asks cloud metadata services who it runs on, unless this file tells it.
     (scratch / "ray_bootstrap_config.yaml").write_text("provider: {type: local}\n")
     # The last setting keeps Ray on loopback, where it would otherwise look for the route to a public address.
     settings = {"RAY_USAGE_STATS_ENABLED": "0", "RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER": "0"}
     os.environ.update(settings, HOME=str(scratch), RAY_TMPDIR=str(scratch))
+    os.environ.pop("RAY_ADDRESS", None)
+
+
+def start_cluster(cpus: int) -> tuple[Any, Any]:
     from ray.cluster_utils import Cluster
 
     node = {"num_cpus": cpus, "node_ip_address": "127.0.0.1"}
@@ -114,8 +118,10 @@ def run(scratch: Path, texts: list[str], *, quick: bool) -> dict[str, Any]:
     runs["local"] = predict(parts, outputs["local"], "local")
     local_shards = treebank_shards(scratch, texts[:_TREEBANK_TEXTS], "local")
 
+    keep_ray_at_home(scratch)
+    refused = subprocess.run([*SST, "predict", "--text", "Fine.", "--executor", "ray"], capture_output=True, text=True)
     # Each node offers all of the machine's cores, as `ray start` would, so the one that survives can use them.
-    cluster, second_node = start_cluster(scratch, cpus=1 if quick else len(os.sched_getaffinity(0)))
+    cluster, second_node = start_cluster(cpus=1 if quick else len(os.sched_getaffinity(0)))
     if not quick:
         runs["ray, a tenth"] = predict(tenth, outputs["tenth"], "ray")
         runs["ray"] = predict(parts, outputs["ray"], "ray")
@@ -135,6 +141,7 @@ def run(scratch: Path, texts: list[str], *, quick: bool) -> dict[str, Any]:
     return {
         "texts": len(texts),
         "output_mb": round(outputs["local"].stat().st_size / 1e6, 1),
+        "without a cluster": refused.stderr,
         "killed after shards": killed_at[0] if killed_at else None,
         "same shards": {command: ray_shards[command] == local_shards[command] for command in local_shards},
         **runs,
