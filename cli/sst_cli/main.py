@@ -9,10 +9,10 @@ from typing import Annotated
 
 import typer
 
+from sst_cli import INTERRUPTED, STOPPED
 from sst_cli.console import say, warn
 from sst_toolkit.errors import SstError
 
-_INTERRUPTED = 130
 _OS_HINTS = {
     errno.ENOENT: "Check the path.",
     errno.ENOSPC: "Free some disk space and run the command again. What was stored before is unchanged.",
@@ -67,8 +67,8 @@ def main(arguments: Sequence[str] | None = None) -> None:
     try:
         app(arguments, prog_name="sst")
     except SystemExit as ending:
-        if ending.code == _INTERRUPTED:
-            warn("Stopped. What is stored is whole: run the command again, or go on training with --resume.")
+        if ending.code == INTERRUPTED:
+            warn(STOPPED)
         raise
     except SstError as error:
         _fail(error)
