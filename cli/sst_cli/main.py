@@ -36,6 +36,7 @@ for group, name, module, function in [
     (jobs, "serve", "serve", "serve"),
     (jobs, "import", "job", "job_import"),
     (jobs, "collect", "job", "job_collect"),
+    (app, "withdraw", "withdraw", "withdraw"),
     (app, "aggregate", "aggregate", "aggregate"),
     (app, "fill", "fill", "fill"),
     (app, "quality", "quality", "quality"),
