@@ -26,6 +26,14 @@ def task_targets(
     return by_class[label] * (label >= 0)[:, None]
 
 
+def class_mixture(known: Scheme, wanted: Scheme) -> np.ndarray:
+    """[known, wanted]: each new class starts as the mean of the known classes of its polarity, if there are any."""
+    if not (known.polarity and wanted.polarity):
+        return np.zeros((len(known.classes), len(wanted.classes)), np.float32)
+    same_side = np.equal.outer(known.polarity, wanted.polarity)
+    return (same_side / np.maximum(same_side.sum(axis=0), 1)).astype(np.float32)
+
+
 def _smoothed_classes(scheme: Scheme, smoothing: float) -> np.ndarray:
     """[classes, classes]: each class's target. On a slider its neighbours get a share, as judges' votes give them."""
     index = np.arange(len(scheme.classes))

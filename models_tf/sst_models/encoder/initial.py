@@ -1,9 +1,11 @@
 """The weights that training starts from: new ones over a base, or those of a trained model."""
 
 from itertools import islice
+from typing import cast
 
 import numpy as np
 
+from sst_models.data.targets import class_mixture
 from sst_models.encoder import head
 from sst_models.encoder.architecture import Architecture
 from sst_models.encoder.base import Base
@@ -12,6 +14,7 @@ from sst_models.encoder.settings import Settings
 from sst_models.encoder.targets import Targets
 from sst_models.encoder.word_memory import WordMemory
 from sst_models.training.checkpoints import SavedModel
+from sst_toolkit.scheme import Scheme
 
 _SAMPLE_BATCHES = 4
 
@@ -21,15 +24,18 @@ def initial_model(
 ) -> tuple[list[str], dict[str, np.ndarray], list[str]]:
     """The remembered words, the weights, and notes for the user. `known` is the model to go on from."""
     rng, classes, notes = np.random.default_rng(settings.seed), targets.scheme.classes, []
-    classifier, memory = head.initial_classifier(settings.dim, len(classes), rng), WordMemory.empty(len(classes))
+    memory = WordMemory.empty(len(classes))
     if known is None:
-        new_head = head.initial_head(_sample_states(base, windows), settings.dim, rng)
-        weights = _initial_adapters(base.architecture, settings, rng) | new_head | classifier
-    elif known.scheme and known.scheme.classes == classes:
+        weights = head.initial_classifier(settings.dim, len(classes), rng)
+        weights |= head.initial_head(_sample_states(base, windows), settings.dim, rng)
+        weights |= _initial_adapters(base.architecture, settings, rng)
+    elif (known_scheme := cast(Scheme, known.scheme)).classes == classes:
         weights, memory = dict(known.weights), WordMemory(known.vocabulary, known.weights["words"])
     else:
-        weights = {**known.weights, **classifier}
-        notes.append(f"The classes differ from those of {settings.init}, so its last layer was replaced by a new one.")
+        weights = {**known.weights, **head.initial_classifier(settings.dim, len(classes), rng)}
+        mixture = class_mixture(known_scheme, targets.scheme)
+        weights["head.classifier.weight"] += known.weights["head.classifier.weight"] @ mixture
+        notes.append(f"The classes of {settings.init} are {', '.join(known_scheme.classes)}, so the classifier is new.")
     if settings.remember_words:
         memory = memory.taught(targets.spans, targets.distribution)
     else:

@@ -1,6 +1,7 @@
 """From a treebank's tokens to a pretrained tokenizer's pieces, keeping which pieces belong to which token.
 
-A base learned from text as people write it, so `is n't `` bad '' .` is first spelled `isn't "bad".` again.
+A base learned from text as people write it, so `is n't `` bad '' .` is first spelled `isn't "bad".` again. Stored
+models depend on that spelling, so it is kept apart from `detokenize`, which is for display and free to change.
 """
 
 import json

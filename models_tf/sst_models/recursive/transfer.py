@@ -4,6 +4,7 @@ from typing import cast
 
 import numpy as np
 
+from sst_models.data.targets import class_mixture
 from sst_models.engine.cell import Cell
 from sst_models.recursive.initial import saved_weights
 from sst_models.recursive.settings import Settings
@@ -30,16 +31,8 @@ def transferred_model(
 
     known_scheme = cast(Scheme, known.scheme)
     if known_scheme.classes != scheme.classes:
-        mixture = _class_mixture(known_scheme, scheme)
+        mixture = class_mixture(known_scheme, scheme)
         weights["classifier_W"] = weights["classifier_W"] @ mixture
         weights["classifier_b"] = np.zeros(len(scheme.classes), np.float32)
         notes.append(f"Its classes are {', '.join(known_scheme.classes)}, so the classifier is new.")
     return words, weights, notes
-
-
-def _class_mixture(known: Scheme, wanted: Scheme) -> np.ndarray:
-    """[known, wanted]: each new class starts as the mean of the known classes of its polarity, if there are any."""
-    if not (known.polarity and wanted.polarity):
-        return np.zeros((len(known.classes), len(wanted.classes)), np.float32)
-    same_side = np.equal.outer(known.polarity, wanted.polarity)
-    return (same_side / np.maximum(same_side.sum(axis=0), 1)).astype(np.float32)

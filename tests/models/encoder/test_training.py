@@ -116,7 +116,7 @@ def test_init_with_other_classes_learns_what_only_whole_documents_show(trained, 
     settings = encoder.Settings(init=trained[0], **QUICK | {"epochs": 10, "precision": "bfloat16"})
     summary = encoder.train(data, tmp_path, settings, resume=False, progress=silent)
     assert (summary["documents"], summary["sentences"], summary["precision"]) == (81, 0, "bfloat16")
-    assert any("last layer was replaced" in note for note in summary["notes"])
+    assert any("the classifier is new" in note for note in summary["notes"])
     assert any("longer than the base's window of 64" in note and note.endswith(": 1.") for note in summary["notes"])
 
     model = encoder.load(tmp_path)
