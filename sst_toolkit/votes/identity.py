@@ -72,6 +72,11 @@ class SheetImport:
         if self.jobs.jobs:
             batches = distinct(rows.assignments[(known < 0) & ~has_ticket]).tolist()
             self.jobs.ticketless |= dict.fromkeys(batches, len(self.jobs.jobs))
+        is_repeat = occurrence_numbers(hash_keys(rows.files, rows.ids, rows.values, rows.workers)) > 0
+        if is_repeat.any():
+            first = self._place(int(np.argmax(is_repeat)))
+            self.notes.add("rows that repeat a worker's vote, counted once", is_repeat.sum(), where=first)
+            self.rows = rows[~is_repeat]
         self._store()
 
     @cached_property

@@ -28,7 +28,7 @@ from sst_toolkit.io.names import name_key
 from sst_toolkit.scheme import Scheme
 from sst_toolkit.votes.hashing import hash_keys
 
-TICKET = re.compile(r"t[0-9a-f]{24}")
+TICKET = re.compile(r"t(?!0{16})[0-9a-f]{24}")
 _CHECK_BITS = 20
 _LAYOUT = np.dtype([("job", ">u8"), ("row", ">u4")])
 

@@ -65,9 +65,9 @@ class UnnamedRules:
         while len(rest) and self.choice != Unnamed.NEW:
             likeness = self.batches.compare(rows.phrases[rest], rows.values[rest])
             is_left = ~np.isin(likeness.batches, found)
-            if (batch := self._plain(likeness, is_left)) is not None:
+            if (batch := self._plain(likeness, is_left, not found)) is not None:
                 rest = self._take(rows, rest, batch, corrections=False)
-            elif (batch := self._doubtful(rows, rest, likeness, is_left)) is not None:
+            elif (batch := self._doubtful(rows.files[rest[0]], likeness, is_left, not found)) is not None:
                 rest = self._take(rows, rest, batch, corrections=True)
             else:
                 break
@@ -86,22 +86,22 @@ class UnnamedRules:
             )
             rows.ids[rest], rows.assignments[rest] = hash_keys(key, *places), key
 
-    def _plain(self, likeness: Likeness, is_left: Mask) -> int | None:
+    def _plain(self, likeness: Likeness, is_left: Mask, is_whole: bool) -> int | None:
         """An unnamed batch that these votes are a part of, or that is a part of them."""
         is_open = is_left & self.batches.is_unnamed[likeness.batches] & ~self.claimed[likeness.batches]
-        holds_all = is_open & (likeness.equal == likeness.votes)
+        # What a table has gained may equal a part of another judge's, so only a whole table is taken for a part.
+        holds_all = is_open & (likeness.equal == likeness.votes) & is_whole
         is_held = likeness.resembles(HALF, is_open & (likeness.covered == likeness.sizes))
         for chosen in (holds_all, is_held):
             if chosen.any():
                 return int(likeness.batches[likeness.best(chosen)])
         return None
 
-    def _doubtful(self, rows: SheetRows, rest: Ints, likeness: Likeness, is_left: Mask) -> int | None:
+    def _doubtful(self, file: int, likeness: Likeness, is_left: Mask, is_whole: bool) -> int | None:
         """A batch that these votes may be, if the owner says that they are."""
         is_unnamed, is_claimed = self.batches.is_unnamed[likeness.batches], self.claimed[likeness.batches]
         is_open = is_left & is_unnamed & ~is_claimed
-        is_alike = likeness.resembles(HALF, is_open) | (is_open & (likeness.equal >= HALF * likeness.votes))
-        file = rows.files[rest[0]]
+        is_alike = likeness.resembles(HALF, is_open) | (is_open & is_whole & (likeness.equal >= HALF * likeness.votes))
         is_this_file = is_alike & (self.batches.keys[likeness.batches] == self.revises[file])
         if is_this_file.any():
             return int(likeness.batches[likeness.best(is_this_file)])

@@ -13,6 +13,7 @@ from sst_annotate.quality.workers import WorkerRecord, finite_or_none, worker_re
 from sst_toolkit import arrays
 from sst_toolkit.arrays import Keys, to_arrow
 from sst_toolkit.io.files import StrPath
+from sst_toolkit.treebank.private import own_private_folder
 from sst_toolkit.treebank.reader import Treebank
 from sst_toolkit.trees.phrases import parse_ids
 from sst_toolkit.votes.aggregation import Judgements
@@ -71,6 +72,7 @@ def quality_report(bank: StrPath, *, names: bool = False, top: int = 20) -> Qual
     workers = worker_records(votes, scheme, bank.card.aggregation.excluded)
     proposal = propose(bank, None)
     if names:
+        own_private_folder(bank)
         register = Workers(bank.path).names
         for record in workers:
             record["name"] = register.get(record["worker"])

@@ -166,15 +166,13 @@ class VoteImport:
         is_doubtful = is_new & (isin(vote_ids(votes), vote_ids(stored)) | (worker_keys(votes) != 0) | (not register))
         is_first = not len(stored) and (register or not workers.names)
         if is_doubtful.any() and not is_first and self.choice != Unnamed.REVISED:
-            if self.choice == Unnamed.NEW:
-                self._add_anothers(votes, f"{register or 'unknown'}copy", path)
-            elif register:
+            if register:
                 cause = (
-                    f"{is_doubtful.sum():,} of these votes are not stored, though this treebank or a copy exported them"
+                    f"this treebank or a copy exported these votes, and {is_doubtful.sum():,} of them are not stored"
                 )
-                raise doubt(cause, path, hint=f"To join a copy, use `sst merge`. {_WHOSE_HINT}")
-            else:
-                self._add_as_table(votes, path)
+                hint = "To join a copy, use `sst merge`. If its workers are all this one's, pass --unnamed revised."
+                raise doubt(cause, path, hint=hint)
+            self._add_as_table(votes, path)
             return
         workers.reserve(pseudonyms)
         ledger.add(votes, self._notes, place=lambda row: place(path))
