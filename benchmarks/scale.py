@@ -36,7 +36,11 @@ def measure(*arguments: object) -> dict[str, float]:
     _, status, usage = os.wait4(process.pid, 0)
     if status:
         raise SystemExit(f"sst {arguments[0]} failed")
-    return {"seconds": round(time.perf_counter() - start, 2), "peak_gb": round(usage.ru_maxrss * 1024 / 1e9, 2)}
+    return {
+        "seconds": round(time.perf_counter() - start, 2),
+        "cpu_seconds": round(usage.ru_utime + usage.ru_stime, 2),
+        "peak_gb": round(usage.ru_maxrss * 1024 / 1e9, 2),
+    }
 
 
 def main() -> None:

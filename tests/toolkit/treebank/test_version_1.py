@@ -3,7 +3,8 @@
 import shutil
 from pathlib import Path
 
-from sst_toolkit import SST, Treebank, build_treebank, export_treebank, inspect_treebank
+from keeping import write
+from sst_toolkit import SST, Treebank, add_to_treebank, build_treebank, export_treebank, inspect_treebank
 from sst_toolkit.treebank.editing import edit_treebank
 
 FIXTURES = Path(__file__).parents[2] / "fixtures/v1"
@@ -31,3 +32,16 @@ def test_it_relabels_to_the_same_rows_and_recognises_its_votes(tmp_path):
     export_treebank(new, tmp_path / "trees")
     rebuilt = build_treebank(tmp_path / "trees", new, votes=FIXTURES / "bank-votes.csv")
     assert rebuilt.table("votes").equals(old.table("votes"))
+
+
+def test_its_id_and_origins_are_the_same_before_and_after_its_first_write(tmp_path):
+    for name in ("bank", "bank.private"):
+        shutil.copytree(FIXTURES / name, tmp_path / name)
+    old = Treebank.open(FIXTURES / "bank")
+    with edit_treebank(tmp_path / "bank") as edit:
+        edit.commit(aggregation=old.card.aggregation)
+    new = Treebank.open(tmp_path / "bank")
+    assert (old.card.version, new.card.version, old.id, new.id) == (1, 2, "3d56c0f49507e660", "3d56c0f49507e660")
+    assert all(new.table(config).equals(old.table(config)) for config in old.card.rows)
+    assert new.card.owner_text == "The reviews are invented, and all votes are simulated."
+    assert add_to_treebank(new, write(tmp_path / "test.txt", "(2 new)"))["sentence_ids"] == ["test-4"]
