@@ -1,7 +1,9 @@
 """What the tests of the labelling page and of the report share."""
 
+import os
 import shutil
 from contextlib import contextmanager
+from pathlib import Path
 
 import pytest
 
@@ -25,7 +27,8 @@ HOSTILE = [
     "'; DROP TABLE tickets; --",
 ]
 DESKTOP = {"viewport": {"width": 1280, "height": 800}}
-PHONE = {"viewport": {"width": 375, "height": 667}, "is_mobile": True, "has_touch": True}
+PHONE = {"viewport": {"width": 360, "height": 640}, "is_mobile": True, "has_touch": True}
+on_both_devices = pytest.mark.parametrize("device", [DESKTOP, PHONE], ids=["desktop", "phone"])
 
 
 def bank_of(sentences, folder, **options):
@@ -57,3 +60,11 @@ def checked_page(browser, home, device=DESKTOP):
         yield page
         assert page.evaluate("window.hacked") is None
     assert faults == []
+
+
+def check_screen(page, name):
+    """Nothing may lie off the side of the screen. With SST_SCREENSHOTS set, keep a picture in that folder."""
+    width = page.viewport_size["width"]
+    if folder := os.environ.get("SST_SCREENSHOTS"):
+        page.screenshot(path=Path(folder) / f"{name}-{width}.png", full_page=True)
+    assert page.evaluate("document.documentElement.scrollWidth") <= width

@@ -9,7 +9,6 @@ from typing import Any
 
 import jinja2
 import numpy as np
-import pyarrow.compute as pc
 
 from sst_toolkit.errors import SstError
 from sst_toolkit.io.files import StrPath, atomic_file
@@ -21,7 +20,6 @@ from sst_toolkit.report.predictions import Predict, PredictTexts, is_doubtable, 
 from sst_toolkit.report.sampling import MAX_NODES, origin_numbers, sample_trees
 from sst_toolkit.treebank.destinations import check_output
 from sst_toolkit.treebank.reader import Treebank
-from sst_toolkit.treebank.schema import Origin
 from sst_toolkit.votes.aggregation import Judgements
 
 MAX_WORKERS = 500
@@ -83,7 +81,7 @@ def _render(
         styles=class_styles(bank.scheme),
         facts=facts,
         caption_note=caption_note(bank.scheme),
-        origins=_origin_counts(bank),
+        origins=_origin_counts(facts),
         has_doubtable=is_doubtable(np.append(sample.node_origin, origin_numbers(sample.documents["origin"]))).any(),
         slider_use=np.bincount(votes.value, minlength=bank.scheme.ticks + 1)[1 : bank.scheme.ticks + 1].tolist(),
         slider_classes=bank.scheme.vote_classes(np.arange(bank.scheme.ticks) + 1).tolist(),
@@ -99,20 +97,13 @@ def _render(
     )
 
 
-def _origin_counts(bank: Treebank) -> dict[str, dict[str, int]]:
-    """How many nodes and documents have a label of each origin, the most trusted first."""
-    columns = {
-        "nodes": (pc.list_flatten(shard[0]) for shard in bank.shards("sentences", columns=["node_origin"])),
-        "documents": (shard[0] for shard in bank.shards("documents", columns=["origin"])),
-    }
-    counts = {
-        unit: np.sum([np.bincount(origin_numbers(names), minlength=len(Origin)) for names in shards], axis=0)
-        for unit, shards in columns.items()
-    }
+def _origin_counts(facts: Mapping[str, Any]) -> dict[str, dict[str, int]]:
+    """How many nodes and documents have a label of each origin, or none."""
+    totals = {"nodes": facts["nodes"], "documents": facts["documents"] and facts["documents"]["instances"]}
     return {
-        unit: {origin.name.lower(): int(row[origin]) for origin in reversed(Origin)}
-        for unit, row in counts.items()
-        if row.any()
+        unit: facts["origins"][unit] | {"none": total - sum(facts["origins"][unit].values())}
+        for unit, total in totals.items()
+        if total
     }
 
 

@@ -24,6 +24,7 @@ from sst_toolkit.errors import SstError
 from sst_toolkit.io.files import StrPath
 from sst_toolkit.io.versions import check_version
 from sst_toolkit.scheme import Scheme
+from sst_toolkit.treebank.private import own_private_folder
 from sst_toolkit.treebank.reader import Treebank
 from sst_toolkit.treebank.schema import empty_table
 from sst_toolkit.trees.phrases import parse_ids
@@ -109,7 +110,7 @@ def open_store(bank: StrPath, *, to_serve: bool = False) -> Iterator[sqlite3.Con
     Args:
         to_serve: Make or migrate the store if need be. Only the one server may, and a reader writes nothing.
     """
-    private_folder(bank, create=to_serve)
+    own_private_folder(bank, create=to_serve)
     path = store_path(bank)
     try:
         address = f"{path.as_uri()}?mode={'rwc' if to_serve else 'rw'}"

@@ -94,7 +94,8 @@ class Desk:
             self.store.execute("UPDATE judges SET practised = ? WHERE id = ?", [judge.practised, judge.id])
             self.backlog.forget([judge.id])
             expected = self.backlog.work.practice[number - 1].label
-            feedback = {"right": bool(passes([value], [expected], self.task.scheme)[0]), "expected": expected}
+            is_right = bool(passes([value], [expected], self.task.scheme)[0])
+            feedback = {"right": is_right, "expected": self.task.typical_vote(expected)}
             return self._state(judge) | {"feedback": feedback}
 
     def release_removed(self) -> None:

@@ -3,7 +3,8 @@
 import numpy as np
 import pyarrow as pa
 
-from sst_annotate.jobs.page_store import pending_votes, withdraw_undone
+from sst_annotate.ingest.importing import add_page_votes
+from sst_annotate.jobs.page_store import pending_votes
 from sst_toolkit import arrays
 from sst_toolkit.arrays import Keys, to_arrow, to_numpy, whole
 from sst_toolkit.progress import Notes
@@ -17,13 +18,13 @@ from sst_toolkit.votes.pseudonyms import Workers
 def as_collected(bank: Treebank) -> VoteRecord:
     """The treebank's votes as a collect would leave them now. Nothing is written."""
     record = VoteRecord(bank.path, bank)
-    record.ledger.add(pending_votes(bank, record.workers), Notes())
-    withdraw_undone(bank, record.ledger)
+    add_page_votes(bank, record.ledger, record.workers, Notes())
     return record
 
 
 def stopped_workers(bank: Treebank, record: VoteRecord) -> set[str]:
-    return set(bank.card.aggregation.excluded)
+    """The pseudonyms of those who are excluded, withdrawn or erased."""
+    return {*bank.card.aggregation.excluded, *record.ledger.stopped_workers()}
 
 
 class Elsewhere:
@@ -46,7 +47,7 @@ class Elsewhere:
         known = distinct(parse_ids(bank.table(unit, columns=["phrase_id"])["phrase_id"]))
         self.asked = known[~arrays.isin(known, parse_ids(bank.table("corrections")["phrase_id"]))]
         self.excluded = stopped_workers(bank, record)
-        self._workers = Workers(bank)
+        self._workers = record.workers
         self._exclusions: dict[str, bool] = {}
         self._index(record.ledger.votes.filter(to_arrow(~self._from_the_store(record.ledger.votes, given, stored))))
 

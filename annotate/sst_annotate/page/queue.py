@@ -1,30 +1,33 @@
 """Which phrase a judge gets next. All of it can be worked out again from the store and the treebank."""
 
+import json
 import random
 import sqlite3
 from collections.abc import Iterable, Sequence
-from itertools import groupby
-from operator import itemgetter
 from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
 from sst_annotate.page.external_votes import Elsewhere
-from sst_annotate.page.judges import Judge
+from sst_annotate.page.judges import Judge, all_judges
 from sst_annotate.page.work import Work
 from sst_toolkit import arrays
 from sst_toolkit.arrays import Keys
 from sst_toolkit.trees.phrases import format_ids, parse_ids
 
 _TICKETS = """
-SELECT phrase_id, tickets.id, state, value, name FROM tickets JOIN judges ON judge = judges.id
-WHERE state != 'undone' AND gold IS NULL
+SELECT tickets.id, state, value, name FROM tickets JOIN judges ON judge = judges.id
+WHERE phrase_id = ? AND state != 'undone' AND gold IS NULL
 """
 # A phrase that lapsed in a person's other study could still be answered there.
 _SEEN = """
 SELECT phrase_id FROM judges JOIN tickets ON judge = judges.id
 WHERE folded_name = ? AND (state IN ('open', 'voted') OR state = 'lapsed' AND judge != ?)
+"""
+_AFFECTED = """
+SELECT phrase_id FROM tickets
+WHERE judge IN (SELECT value FROM json_each(?)) OR id IN (SELECT value FROM json_each(?))
 """
 
 
@@ -41,14 +44,20 @@ class Backlog:
     worth most comes first.
     """
 
-    def __init__(self, store: sqlite3.Connection, elsewhere: Elsewhere, work: Work) -> None:
-        self._store, self.elsewhere = store, elsewhere
-        self._spent_before = elsewhere.collected
-        self._seen: dict[str, tuple[int, NDArray[np.int64]]] = {}
-        self.take_on(work)
+    def __init__(
+        self, store: sqlite3.Connection, elsewhere: Elsewhere, work: Work, earlier: "Backlog | None" = None
+    ) -> None:
+        """It is ready once `update` has been given all of `ticketed`.
 
-    def take_on(self, work: Work) -> None:
-        """Replace the items. What is spent of the budget stays spent."""
+        Args:
+            earlier: The one that it will replace. That passes its updates on, and what it has spent stays spent.
+        """
+        self._store, self.elsewhere = store, elsewhere
+        self._spent_before: int = earlier._spent_before if earlier else elsewhere.collected
+        self._seen: dict[str, tuple[int, NDArray[np.int64]]] = {}
+        self._successor: Backlog | None = None
+        if earlier:
+            earlier._successor = self
         self.work, self._count = work, len(work.items)
         self._keys = np.concatenate([work.items.keys, parse_ids([check.phrase_id for check in work.checks])])
         self._by_key = np.argsort(self._keys)
@@ -58,7 +67,6 @@ class Backlog:
         self._free = self._wanted > 0
         # The priority of each item that is free.
         self._rank = np.where(self._free, work.priorities, -np.inf)
-        self.recount()
 
     def pick(self, judge: Judge, done: int) -> Question | None:
         """Choose for a judge who has given `done` answers. Once the ticket is stored, call `update`."""
@@ -111,7 +119,10 @@ class Backlog:
     def update(self, phrase_ids: Iterable[str]) -> None:
         """Take note that these phrases' tickets or votes have changed."""
         for phrase_id in phrase_ids:
-            self._recount_item(phrase_id, self._store.execute(f"{_TICKETS} AND phrase_id = ?", [phrase_id]).fetchall())
+            tickets = self._store.execute(_TICKETS, [phrase_id]).fetchall()
+            self._recount_item(phrase_id, tickets)
+            if self._successor:
+                self._successor._recount_item(phrase_id, tickets)
 
     def forget(self, judge_ids: Iterable[int]) -> None:
         """Take note that these judges hold other phrases than those picked for them."""
@@ -121,11 +132,9 @@ class Backlog:
     def forget_all(self) -> None:
         self._seen.clear()
 
-    def recount(self) -> None:
-        self.forget_all()
-        for phrase_id, tickets in groupby(self._store.execute(f"{_TICKETS} ORDER BY phrase_id"), itemgetter(0)):
-            self._recount_item(phrase_id, list(tickets))
-        self.update(row[0] for row in self._store.execute("SELECT phrase_id FROM tickets WHERE state = 'undone'"))
+    def ticketed(self) -> list[str]:
+        """The phrases that anyone was ever shown."""
+        return [row[0] for row in self._store.execute("SELECT DISTINCT phrase_id FROM tickets")]
 
     def follow(self, elsewhere: Elsewhere) -> None:
         """Take note of a change to the treebank's votes, exclusions or phrases."""
@@ -134,7 +143,10 @@ class Backlog:
         self._is_asked = arrays.find(elsewhere.asked, self.work.items.keys) >= 0
         self.update(format_ids(elsewhere.differences(before)).to_pylist())
         if (elsewhere.excluded, elsewhere.withdrawn) != (before.excluded, before.withdrawn):
-            self.recount()
+            everyone = all_judges(self._store)
+            judges = [one.id for one in everyone if elsewhere.is_excluded(one.name) != before.is_excluded(one.name)]
+            changes = json.dumps(judges), json.dumps(list(elsewhere.withdrawn ^ before.withdrawn))
+            self.update([row[0] for row in self._store.execute(_AFFECTED, changes)])
 
     def _recount_item(self, phrase_id: str, tickets: list[sqlite3.Row]) -> None:
         key, elsewhere = np.uint64(int(phrase_id[1:], 16)), self.elsewhere
@@ -142,7 +154,7 @@ class Backlog:
         if found == len(self._keys) or self._sorted_keys[found] != key or self._by_key[found] >= self._count:
             return
         position, values, held = int(self._by_key[found]), elsewhere.values(key), 0
-        for _, ticket, state, value, name in tickets:
+        for ticket, state, value, name in tickets:
             if state == "lapsed" or ticket in elsewhere.withdrawn or elsewhere.is_excluded(name):
                 continue
             if state == "voted":

@@ -6,7 +6,6 @@ import sqlite3
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass, field, replace
-from pathlib import Path
 from typing import Any
 
 import filelock
@@ -26,10 +25,12 @@ from sst_annotate.page.work import Work
 from sst_toolkit.errors import SstError
 from sst_toolkit.io.files import StrPath
 from sst_toolkit.progress import Progress, silent
+from sst_toolkit.treebank.private import own_private_folder
 from sst_toolkit.treebank.reader import Treebank
 from sst_toolkit.treebank.schema import CARD_NAME
-from sst_toolkit.votes.pseudonyms import private_folder
 
+# Few enough for judges not to notice.
+_PHRASES_AT_ONCE = 20
 _log = logging.getLogger(__name__)
 
 
@@ -96,7 +97,7 @@ class Site:
         """Take in the treebank's votes, exclusions, corrections and scheme."""
         async with self._refreshing:
             with _going_on():
-                bank, backlog = await asyncio.to_thread(Treebank.open, self.bank), self.desk.backlog
+                backlog, bank = self.desk.backlog, await asyncio.to_thread(Treebank.open, self.bank)
                 if bank.card == self.bank.card:
                     return
                 elsewhere = await asyncio.to_thread(Elsewhere, bank, backlog.work.selection.unit_in(bank))
@@ -114,12 +115,11 @@ class Site:
     async def _change_scheme(self, elsewhere: Elsewhere) -> None:
         bank, backlog = elsewhere.bank, self.desk.backlog
         work = await asyncio.to_thread(Work.of, bank, backlog.work.selection, self.settings)
-        if backlog.work.practice:
-            work = await asyncio.to_thread(work.with_practice, bank, self.settings.gold)
+        work = await asyncio.to_thread(_with_practice, work, bank, self.settings, all_studies(self.desk.store))
         task = Task.of(bank.scheme, work.selection.unit_in(bank), self.settings)
         adopt_treebank(self.desk.store, bank)
-        self.desk.task, backlog.elsewhere, self._planned_on = task, elsewhere, elsewhere
-        backlog.take_on(work)
+        self.desk.task, self.desk.backlog = task, _counted(Backlog(self.desk.store, elsewhere, work, backlog))
+        self._planned_on = elsewhere
 
     async def _revise_work(self) -> None:
         backlog = self.desk.backlog
@@ -128,11 +128,30 @@ class Site:
             return
         self._planned_on = now
         new_phrases = np.setdiff1d(now.asked, before.asked, assume_unique=True)
-        has_learnt = any(now.bank.card.paths(name) != before.bank.card.paths(name) for name in ("votes", "predictions"))
+        # With a model of its own, the page is the one that stores predictions.
+        evidence = "predictions" if work.selection.model is None else "votes"
+        has_learnt = any(now.bank.card.paths(name) != before.bank.card.paths(name) for name in {"votes", evidence})
         if len(new_phrases) or (work.is_guided and has_learnt):
-            revised = await asyncio.to_thread(work.revised, now.bank, new_phrases)
-            if revised.scheme == backlog.work.scheme:
-                backlog.take_on(replace(revised, practice=backlog.work.practice))
+            left = backlog.budget_left()
+            revised = await asyncio.to_thread(
+                work.revised, now.bank, new_phrases, budget_left=left, has_learnt=has_learnt
+            )
+            await self._take_on(revised)
+
+    async def _take_on(self, work: Work) -> None:
+        """Count the tickets for new items between the judges' actions, and only then put those items in use."""
+        present = self.desk.backlog
+        if work.scheme != present.work.scheme:
+            return
+        coming = Backlog(self.desk.store, present.elsewhere, work, present)
+        phrases = coming.ticketed()
+        for start in range(0, len(phrases), _PHRASES_AT_ONCE):
+            coming.update(phrases[start : start + _PHRASES_AT_ONCE])
+            await asyncio.sleep(0)
+        async with self._refreshing:
+            if self.desk.backlog is present:
+                coming.follow(present.elsewhere)
+                coming.work, self.desk.backlog = replace(work, practice=present.work.practice), coming
 
 
 @contextmanager
@@ -142,16 +161,37 @@ def open_site(
     bank = Treebank.open(bank)
     selection = replace(selection, budget=affordable(selection.budget, settings.price, settings.max_cost))
     task = Task.of(bank.scheme, selection.unit_in(bank), settings)
-    with _only_server(bank.path), open_store(bank, to_serve=True) as store:
+    with _only_server(bank), open_store(bank, to_serve=True) as store:
         adopt_treebank(store, bank)
         work = Work.of(bank, selection, settings, progress)
-        if settings.practice or any(study.practice for study in all_studies(store)):
-            work = work.with_practice(bank, settings.gold)
+        work = _with_practice(work, bank, settings, all_studies(store))
         progress("Counting the votes so far", 0, None)
-        desk = Desk(store, Backlog(store, Elsewhere(bank, task.unit), work), task, settings.hold_minutes * 60)
+        desk = Desk(
+            store,
+            _counted(Backlog(store, Elsewhere(Treebank.open(bank), task.unit), work)),
+            task,
+            settings.hold_minutes * 60,
+        )
         desk.release_removed()
         _invite(store, selection, settings)
         yield Site(desk, settings, setting(store, "owner_token", new_token()), _study(store, settings, task))
+
+
+def _counted(backlog: Backlog) -> Backlog:
+    backlog.update(backlog.ticketed())
+    return backlog
+
+
+def _with_practice(work: Work, bank: Treebank, settings: PageSettings, studies: list[Study]) -> Work:
+    """An earlier study that is still open must not keep the server from starting."""
+    if settings.practice or any(study.practice and study.is_open and study.name for study in studies):
+        try:
+            return work.with_practice(bank, settings.gold)
+        except SstError as error:
+            if settings.practice:
+                raise
+            _log.warning("The open studies go without their practice round: %s", error)
+    return work
 
 
 @contextmanager
@@ -163,12 +203,13 @@ def _going_on() -> Iterator[None]:
 
 
 @contextmanager
-def _only_server(bank: Path) -> Iterator[None]:
+def _only_server(bank: Treebank) -> Iterator[None]:
     with ExitStack() as stack:
         try:
-            stack.enter_context(filelock.FileLock(private_folder(bank, create=True) / "page.lock", timeout=0))
+            stack.enter_context(filelock.FileLock(own_private_folder(bank, create=True) / "page.lock", timeout=0))
         except filelock.Timeout:
-            raise SstError("this treebank is already being served", path=bank, hint="Stop that server first.") from None
+            hint = "Stop that server first."
+            raise SstError("this treebank is already being served", path=bank.path, hint=hint) from None
         yield
 
 

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import Any, Self
 
+import numpy as np
 from xxhash import xxh3_64_hexdigest
 
 from sst_annotate.jobs.instructions import instructions
@@ -37,6 +38,14 @@ class Task:
 
     def display(self, text: str) -> str:
         return text if self.unit == "documents" else detokenize(text)
+
+    def typical_vote(self, label: int) -> int:
+        """The middle one of a class's slider positions. Judges know the captions, which are not the classes."""
+        if not self.scheme.is_slider:
+            return label
+        ticks = np.arange(1, self.scheme.ticks + 1)
+        distance = np.abs(self.scheme.vote_classes(ticks) - label)
+        return int(np.median(ticks[distance == distance.min()]))
 
     def to_json(self) -> dict[str, Any]:
         return {

@@ -7,8 +7,10 @@ from typing import Self
 import numpy as np
 import pyarrow as pa
 
+from sst_annotate.jobs.audit import record_audit
 from sst_annotate.jobs.gold import Check, choose_checks, share_of_checks, without_checks
-from sst_annotate.jobs.selection import Items, Selection, select, votes_wanted
+from sst_annotate.jobs.items import Items
+from sst_annotate.jobs.selection import Selection, select, votes_wanted
 from sst_annotate.page.settings import MAX_PRACTICE, PageSettings
 from sst_toolkit import arrays
 from sst_toolkit.arrays import Floats, Keys, to_numpy
@@ -47,6 +49,7 @@ class Work:
         share = share_of_checks(settings.gold, settings.gold_share)
         checks = choose_checks(bank, selection, settings.gold) if share else []
         items, postponed = _choose(bank, without_checks(selection, share), checks, progress)
+        record_audit(bank, items)
         return cls(bank.scheme, selection, items, postponed, _source_classes(bank, selection, items), checks, share)
 
     def with_practice(self, bank: Treebank, gold: StrPath | None) -> Self:
@@ -56,27 +59,40 @@ class Work:
         count = min(MAX_PRACTICE, len(phrases) // 2 if self.checks else len(phrases))
         return replace(self, practice=[phrases[index] for index in np.argsort(turns, kind="stable")[:count]])
 
-    def revised(self, bank: Treebank, new_phrases: Keys) -> Self:
-        """After a change to the treebank. A guide chooses afresh; otherwise new phrases join the end."""
-        items, postponed = _choose(bank, without_checks(self.selection, self.gold_share), self.checks, silent)
-        if not self.is_guided:
+    def revised(self, bank: Treebank, new_phrases: Keys, *, budget_left: int | None, has_learnt: bool) -> Self:
+        """After a change to the treebank. New phrases join the end, unless a guide chooses afresh among all.
+
+        Args:
+            has_learnt: There are new votes or predictions, so the model is worth asking again.
+        """
+        selection, guide = self.selection, self.items.guide
+        if guide:
+            model = selection.model if has_learnt else guide.proposal.predictions
+            selection = replace(selection, budget=budget_left, model=model)
+        items, postponed = _choose(bank, without_checks(selection, self.gold_share), self.checks, silent)
+        if not guide:
             added = items[arrays.isin(items.keys, new_phrases) & ~arrays.isin(items.keys, self.items.keys)]
             items, postponed = _joined(self.items, added), self.postponed
+        elif has_learnt:
+            record_audit(bank, items)
         sources = _source_classes(bank, self.selection, items)
         return replace(self, items=items, postponed=postponed, source_classes=sources)
 
     @property
     def is_guided(self) -> bool:
-        return False
+        return self.items.guide is not None
 
     @cached_property
     def priorities(self) -> Floats:
         """Of each item, before any vote in the store. The highest is asked first."""
+        if guide := self.items.guide:
+            return guide.priorities(self.items.keys)
         return -np.arange(len(self.items), dtype=float)
 
     def priority(self, position: int, values: list[int], held: int) -> float:
         """The same for an item with these votes, which `held` judges are looking at."""
-        return -position
+        guide = self.items.guide
+        return guide.priority(self.items.keys[position], values, held) if guide else -position
 
     def votes_wanted(self, phrase_id: str, values: list[int]) -> int:
         scheme = self.scheme
@@ -94,7 +110,7 @@ class Work:
 
 def _choose(bank: Treebank, selection: Selection, checks: list[Check], progress: Progress) -> tuple[Items, int]:
     """The items of this run, and how many are postponed."""
-    lacking = select(bank, selection, progress=progress)
+    lacking = select(bank, selection, live=True, progress=progress)
     items = lacking[~arrays.isin(lacking.keys, parse_ids([check.phrase_id for check in checks]))][:MAX_ITEMS]
     return items, len(lacking) - len(items)
 

@@ -10,9 +10,11 @@ import typer
 from sst_cli.commands import job_options as job
 from sst_cli.console import JsonFlag, progress_bar, report, say, warn
 from sst_cli.reading_options import parser_on_demand
+from sst_toolkit.errors import SstError
 
 if TYPE_CHECKING:
     from sst_annotate import Selection
+    from sst_toolkit.report.predictions import Predict
 
 
 def _judges(text: str) -> Any:
@@ -84,12 +86,34 @@ def serve(
             on_ready=announce,
             selection=selection,
             settings=settings,
+            predict=_node_predictor(bank, selection),
             parser=parser_on_demand(None),
             host=host,
             port=port,
             public_url=public_url,
             progress=starting.enter_context(progress_bar()),
         )
+
+
+def _node_predictor(bank: Path, selection: "Selection") -> "Predict | None":
+    """The model that --model names, in the treebank's classes. Without one, review shows the stored predictions."""
+    if selection.model is None:
+        return None
+    from sst_models import load_model
+    from sst_models.labelling.api import FixedModel
+    from sst_models.labelling.classes import carry_over, class_shares
+    from sst_toolkit import Treebank
+
+    if not isinstance(selection.model, FixedModel):
+        return None
+    model = load_model(selection.model.source)
+    shares = class_shares(model.scheme, Treebank.open(bank).scheme) if hasattr(model, "predict") else None
+    if shares is None and selection.order != "guided":
+        hint = "Give a model such as an RNTN that was trained on these classes."
+        raise SstError(
+            "this model does not label nodes with the treebank's classes", path=selection.model.source, hint=hint
+        )
+    return None if shares is None else lambda trees: carry_over(model.predict(trees), shares)
 
 
 def _show(result: dict[str, Any]) -> None:

@@ -2,14 +2,20 @@
 
 import signal
 import socket
+import sys
 import time
+from contextlib import ExitStack, closing, suppress
+from http.client import HTTPConnection
+from urllib.parse import urlsplit
 
 import httpx
 import pytest
 
 from browsing import bank_of
+from sst_annotate.page.app import make_app
 from sst_annotate.page.guards import BURST_REQUESTS, MAX_BODY_BYTES, REQUESTS_PER_SECOND, RateLimit
 from sst_annotate.page.judges import Refusal
+from sst_annotate.page.review.models import Models
 from sst_toolkit import Treebank, phrase_id
 
 BAD_INSTRUCTIONS = {"are empty": b" \n", "too long": b"x" * 20_001, "line 1": b"caf\xe9"}
@@ -22,21 +28,28 @@ def links(serve, tmp_path_factory):
     return serve(bank, "--invite", "ann", "--invite", "bo", "--quota", 3)[1]
 
 
-@pytest.fixture(scope="module")
-def http():
-    with httpx.Client(trust_env=False, timeout=60) as client:
-        yield client
+@pytest.fixture
+def owner_routes(page, words):
+    """Read from the application, so that a new route is tried too."""
+    paths = make_app(page.start(words).site, Models())._app.openapi()["paths"]
+    return [
+        (method.upper(), path.removeprefix("/owner/{token}").replace("{number}", "1"))
+        for path, methods in paths.items()
+        for method in methods
+        if path.startswith("/owner/")
+    ]
 
 
-def test_without_a_valid_link_nothing_can_be_read_or_written(links, http):
+def test_without_a_valid_link_nothing_can_be_read_or_written(links, http, owner_routes):
+    assert {("GET", ""), ("POST", "/judges/1/stop"), ("POST", "/review/labels")} < set(owner_routes)
     assert links["url"].startswith("http://127.0.0.1:")
     ticket = http.post(links["judges"]["ann"] + "/next").json()["item"]["ticket"]
     body = {"ticket": ticket, "value": 1, "participant": "p", "name": "n"}
     tokens = {role: links[role].rsplit("/")[-1] for role in ("owner", "study")}
     tokens["judge"] = links["judges"]["ann"].rsplit("/")[-1]
     routes = {
-        "judge": ["GET ", "GET /task", "POST /next", "POST /votes", "POST /undo"],
-        "owner": ["GET ", "GET /progress", "POST /judges"],
+        "judge": ["GET ", "GET /task", "POST /next", "POST /votes", "POST /undo", "POST /consent", "POST /practice"],
+        "owner": [f"{method} {path}" for method, path in owner_routes],
         "study": ["GET ", "POST /join"],
     }
     before = http.get(links["owner"] + "/progress").json()
@@ -107,6 +120,38 @@ def test_links_and_acknowledged_votes_survive_a_kill(serve, words, http, sst):
     assert server.wait() == 0
 
 
+def test_head_and_chunked_requests_work(links, http):
+    for url in (links["judges"]["ann"], links["study"], links["owner"], links["owner"] + "/progress"):
+        head, get = http.head(url), http.get(url)
+        assert (head.status_code, head.content, head.headers["content-length"]) == (200, b"", str(len(get.content)))
+    as_json, join = {"content-type": "application/json"}, links["study"] + "/join"
+    chunked = http.post(join, content=iter([b'{"partici', b'pant": "chunks"}']), headers=as_json)
+    assert chunked.request.headers["transfer-encoding"] == "chunked"
+    assert chunked.json() == http.post(join, json={"participant": "chunks"}).json()
+    for url in (join, links["judges"]["ann"] + "/votes"):
+        assert http.post(url, content=iter([b" " * MAX_BODY_BYTES, b"{}"]), headers=as_json).status_code == 413
+
+
+@pytest.mark.skipif(sys.platform == "win32", reason="Windows has no such limit")
+def test_more_judges_than_open_files_leave_room_to_store_and_collect(serve, words, http):
+    _, links = serve(words, "--links", 1, before="import resource as r; r.setrlimit(r.RLIMIT_NOFILE, (128, 128))")
+    link, address = links["judges"]["link-1"], ("127.0.0.1", urlsplit(links["url"]).port)
+    with ExitStack() as stack:
+        early = stack.enter_context(closing(HTTPConnection(*address)))
+        early.connect()
+        crowd = [stack.enter_context(socket.create_connection(address, timeout=60)) for _ in range(200)]
+        assert crowd[-1].recv(1) == b""
+        early.request("POST", urlsplit(links["owner"]).path + "/collect")
+        reply = early.getresponse()
+        assert (reply.status, reply.getheader("connection")) == (200, "close")
+    for _ in range(100):
+        with suppress(httpx.TransportError):
+            assert http.post(link + "/next").json()["status"] == "working"
+            return
+        time.sleep(0.1)
+    pytest.fail("the server took no connection after the crowd had left")
+
+
 def test_each_link_has_its_own_rate_limit():
     now = 0
     limit = RateLimit(lambda: now)
@@ -124,6 +169,10 @@ def test_each_link_has_its_own_rate_limit():
     [
         (["--quota", 0], "quota must be"),
         (["--completion-code", "X"], "needs a quota"),
+        (["--completion-url", "https://example.org"], "needs a quota"),
+        (["--quota", 1, "--completion-url", "javascript:1"], "not a web address"),
+        (["--practice", 2], "no labels yet"),
+        (["--max-cost", 2], "needs the price"),
         (["--invite", "<b>"], "cannot be used"),
         (["--gold-share", 1], "share of gold"),
         (["--hold-minutes", "nan"], "must be held"),

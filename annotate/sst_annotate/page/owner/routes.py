@@ -8,7 +8,7 @@ from fastapi import APIRouter, Path
 from fastapi.responses import JSONResponse, Response
 from pydantic import BaseModel, Field
 
-from sst_annotate.aggregation.relabel import aggregate
+from sst_annotate.aggregation.relabel import Relabelled, aggregate
 from sst_annotate.ingest.importing import collect_votes
 from sst_annotate.jobs.cost import cost_of
 from sst_annotate.page.judges import MAX_NAME_CHARS, Refusal, invite, judge_numbered, judges_named, renew_link
@@ -129,10 +129,10 @@ def _about(site: Site) -> dict[str, Any]:
     }
 
 
-def _exclude(bank: Treebank, name: str, is_excluded: bool) -> dict[str, Any]:
+def _exclude(bank: Treebank, name: str, is_excluded: bool) -> Relabelled:
     """As `sst aggregate --exclude` does, also for a judge who has no vote in the treebank yet."""
     with locked(bank.path):
-        workers = VoteRecord(bank.path, Treebank.open(bank)).workers
-        workers.pseudonyms([name])
-        workers.save()
-    return dict(aggregate(bank.path, exclude=[name]) if is_excluded else aggregate(bank.path, include=[name]))
+        record = VoteRecord(bank.path, Treebank.open(bank))
+        record.workers.pseudonyms([name])
+        record.save_private()
+    return aggregate(bank.path, exclude=[name]) if is_excluded else aggregate(bank.path, include=[name])

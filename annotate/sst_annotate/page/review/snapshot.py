@@ -1,6 +1,5 @@
 """A treebank's sentences, documents and votes in memory. A new snapshot reads only the shards that have changed."""
 
-from dataclasses import replace
 from functools import cached_property
 from typing import Any
 
@@ -28,7 +27,7 @@ _DOCUMENT_COLUMNS = ["id", "text", "label", "origin", "phrase_id", "counts"]
 class _SentenceShard:
     def __init__(self, bank: Treebank, shard: Shard) -> None:
         self.split = shard.split
-        self.rows = replace(bank, card=replace(bank.card, shards=(shard,))).table("sentences", columns=_COLUMNS)
+        self.rows = bank.read_shard(shard, _COLUMNS)
 
     @cached_property
     def trees(self) -> Corpus:
@@ -47,8 +46,7 @@ class Snapshot:
         known = earlier._shards if earlier else {}
         self._shards: dict[str, _SentenceShard] = {
             shard.path: known.get(shard.path) or _SentenceShard(bank, shard)
-            for shard in bank.card.shards
-            if shard.config == "sentences"
+            for shard in bank.card.shards_of("sentences")
         }
         self.rows = pa.concat_tables([shard.rows for shard in self._shards.values()])
         self.documents = bank.table("documents", columns=_DOCUMENT_COLUMNS)

@@ -69,10 +69,10 @@ async function save() {
 async function practise() {
   const { now } = await send("practice", { number: state.practice.number, value });
   if (!now.feedback) return render(now);
-  const expected = scheme.classes[now.feedback.expected];
+  const expected = describe(scheme, now.feedback.expected);
   const verdict = now.feedback.right ? "Yes, that fits." : "Not quite.";
   const after = now.practice ? "" : " That ends the practice.";
-  showMessage("feedback", `${verdict} This one counts as “${expected}”.${after}`);
+  showMessage("feedback", `${verdict} The expected answer: ${expected}.${after}`);
   byId("feedback").classList.toggle("warning", !now.feedback.right);
   byId("next-text").textContent = "Go on";
   byId("next").disabled = false;

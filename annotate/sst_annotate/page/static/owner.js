@@ -62,7 +62,7 @@ function judgeActions({ id, name, path, study, stopped }) {
 function standing({ study, stopped, finished, last_vote: last }) {
   const { name, code } = progress.studies.find(({ id }) => id === study) ?? {};
   const when = last && new Date(1000 * last).toLocaleString(undefined, { dateStyle: "short", timeStyle: "short" });
-  const status = stopped ? "stopped" : finished ? "finished" : when || "not begun";
+  const status = stopped ? "stopped" : finished ? "finished" : when ? `last answer ${when}` : "not begun";
   return study ? `${status}, in ${name || code}` : status;
 }
 
@@ -72,9 +72,9 @@ const JUDGE_COLUMNS = {
   Agreement: (judge) => number(percent(judge.agreement)),
   Bias: (judge) => number(judge.bias?.toLocaleString(undefined, { signDisplay: "exceptZero", maximumFractionDigits: 1 })),
   "Gold right": (judge) => number(percent(judge.gold_accuracy)),
-  "Median s": (judge) => number(judge.median_seconds?.toFixed(1)),
+  "Median time": (judge) => number(judge.median_seconds === null ? null : `${judge.median_seconds.toFixed(1)} s`),
   Flags: (judge) => text(judge.flags.join(", "), "flags"),
-  "Last seen": (judge) => text(standing(judge), "standing"),
+  Status: (judge) => text(standing(judge), "standing"),
   "": judgeActions,
 };
 
@@ -88,7 +88,7 @@ function studyActions({ id, name, code, path, open }) {
 
 const STUDY_COLUMNS = {
   Name: (study) => text(study.name || "(no name)"),
-  Code: (study) => text(study.code),
+  Code: (study) => text(study.code, "code"),
   Quota: (study) => number(study.quota),
   Joined: (study) => number(study.joined),
   Finished: (study) => number(study.finished),

@@ -1,13 +1,13 @@
 // The list beside the tree: one of the queues, narrowed by the search.
-import { badge, byId, call, element, showMessage } from "./common.js";
+import { badge, byId, call, counted, element, showMessage } from "./common.js";
 
 const TYPING_MS = 250;
 const EXPLANATIONS = {
-  disputed: ["on which judges disagree, the widest gap first", "The judges disagree on no label."],
-  doubted: ["that the model doubts, the strongest doubt first", "The model doubts no label that people gave."],
-  drafts: ["with nodes that no person has labelled", "People have labelled every node."],
-  corrected: ["that you have corrected", "Nothing has been corrected."],
-  all: ["in the treebank's order", "No sentence matches."],
+  disputed: ["label", "in dispute, the widest first", "The judges disagree on no label."],
+  doubted: ["label", "that the model doubts", "The model doubts no label that people gave."],
+  drafts: ["sentence", "with nodes to label", "People have labelled every node."],
+  corrected: ["correction", "of labels and trees", "Nothing has been corrected."],
+  all: ["sentence", "found", "No sentence matches."],
 };
 
 /** `open(entry)` is called for the entry that is chosen. */
@@ -51,9 +51,9 @@ export function reviewQueue({ styles, has_model: hasModel }, open) {
       }
       const isNew = (entry) => !kept.some((old) => old.sentence === entry.sentence && old.phrase_id === entry.phrase_id);
       [entries, current] = [[...kept, ...reply.entries.filter(isNew)], more ? current : -1];
-      const [some, none] = EXPLANATIONS[kind];
+      const [noun, some, none] = EXPLANATIONS[kind];
       const nothing = query.trim() && kind !== "all" ? "Nothing in this queue matches. Try All." : none;
-      byId("total").textContent = reply.total ? `${reply.total.toLocaleString()} ${some}` : nothing;
+      byId("total").textContent = reply.total ? `${counted(reply.total, noun)} ${some}` : nothing;
       byId("more").hidden = offset + reply.entries.length >= reply.total;
       return render();
     }

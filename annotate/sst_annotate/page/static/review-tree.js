@@ -64,7 +64,7 @@ export function renderNode({ scheme, styles, has_model: hasModel }, node) {
   byId("model").replaceChildren(...(node.model ? [...named(node.model.label), aside(`· ${node.model.percent}%`)] : ["–"]));
   byId("model").hidden = byId("model-heading").hidden = !hasModel;
   [...byId("classes").children].forEach((button, label) => (button.ariaPressed = label === node.label));
-  byId("lift").hidden = node.origin !== "correction";
+  byId("lift").disabled = node.origin !== "correction";
 }
 
 /** A sentence's document, or the other sentences of a typed text. `choices` are the buttons below it. */

@@ -86,10 +86,11 @@ function render() {
   renderTree(about, view, chosen, marked, { node: (index) => choose(view.nodes[index]), word: onWord });
   renderNode(about, chosen);
   renderContext(view.document?.sentences.length > 1 ? view.document.display : "", contextChoices());
-  for (const id of ["classes", "group", "undo", "onward"]) byId(id).hidden = !view.id;
+  for (const id of ["classes", "group", "lift", "undo", "onward"]) byId(id).hidden = !view.id;
   byId("add").hidden = Boolean(view.id);
   byId("restore").hidden = !view.rebracketed;
-  byId("accept").hidden = !view.id || !acceptable().length;
+  byId("accept").hidden = !view.id || !about.has_model;
+  byId("accept").disabled = !acceptable().length;
   queue.mark(labelled());
 }
 
@@ -236,6 +237,8 @@ const TOOLS = {
   collect: () => call("../collect", {}, { patient: true }).then((reply) => (reply.error ? showMessage("notice", reply.error) : location.reload())),
 };
 for (const [id, act] of Object.entries(TOOLS)) byId(id).onclick = act;
+// The keys go on acting on the tree after a click.
+for (const id of ["classes", "tools"]) byId(id).addEventListener("click", (event) => event.detail && byId("tree").focus({ preventScroll: true }));
 byId("typed").hidden = !about.can_type;
 byId("typed").onsubmit = (event) => {
   event.preventDefault();
