@@ -65,14 +65,14 @@ def _source_lines(sources: Sequence["SourceSummary"]) -> list[str]:
     for source in sources:
         alike = (source["format"], source["split"], tuple(source["columns"].items()))
         groups[alike if len(sources) > _MAX_SOURCE_LINES else source["path"]].append(source)
-    lines = []
+    lines, names_splits = [], any(source["split"] for source in sources)
     for group in groups.values():
         first, name = group[0], group[0]["path"]
         if len(group) > 1:
             name = f"{len(group):,} files in {commonpath([Path(source['path']).absolute() for source in group])}"
         totals = {"text": sum(source["texts"] for source in group), "tree": sum(source["trees"] for source in group)}
         amount = " and ".join(f"{count:,} {unit}{'s' * (count != 1)}" for unit, count in totals.items() if count)
-        details = [f"split: {first['split']}"] if first["split"] else []
+        details = [f"split: {first['split'] or 'none by its name'}"] if names_splits else []
         details += [f"{role}: {column}" for role, column in first["columns"].items()]
         lines.append("; ".join([f"Read {name} as {first['format']}: {amount or 'nothing'}", *details]))
     return lines

@@ -6,6 +6,7 @@ import re
 import warnings
 from typing import Any
 
+from sst_toolkit.errors import SstError
 from sst_toolkit.io.names import name_key
 from sst_toolkit.limits import MAX_TEXT_CHARS
 
@@ -24,7 +25,10 @@ def cell_text(value: Any) -> str:
         return value.decode(errors="replace")
     if isinstance(value, float) and value.is_integer():
         return str(int(value))
-    return json.dumps(value, default=str, skipkeys=True) if isinstance(value, list | dict) else str(value)
+    try:
+        return json.dumps(value, default=str, skipkeys=True) if isinstance(value, list | dict) else str(value)
+    except RecursionError:
+        raise SstError("a cell's JSON is nested too deeply", hint="Export the file again, with flat records.") from None
 
 
 def nested_value(cell: str) -> list[Any] | dict[Any, Any] | None:
@@ -60,8 +64,7 @@ def member(record: dict[Any, Any], name: str) -> Any:
 def follow(value: Any, steps: list[str]) -> Any:
     """The value at the end of a dotted path, or None. A number picks from a list; a name picks from all its items.
 
-    >>> follow({"votes": [{"label": "good"}, {"label": "bad"}]}, ["votes", "label"])
-    ['good', 'bad']
+    In `{"votes": [{"label": "good"}, {"label": "bad"}]}`, the path `votes.label` leads to `["good", "bad"]`.
     """
     for depth, step in enumerate(steps):
         if isinstance(value, dict):

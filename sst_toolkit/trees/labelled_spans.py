@@ -14,7 +14,7 @@ def with_span_labels(tree: Corpus, labels: Mapping[Span, int]) -> tuple[Corpus, 
     """
     kept: dict[Span, int] = {}
     for span, label in labels.items():
-        if not any(_cross(span, other) for other in kept):
+        if span[1] - span[0] == 1 or not any(_cross(span, other) for other in kept):
             kept[span] = label
     left_out = len(labels) - len(kept)
     spans = zip(tree.node_start.tolist(), tree.node_end.tolist(), strict=True)

@@ -33,7 +33,7 @@ def read(source: Source, notes: Notes, scheme: Scheme | None) -> Iterator[Docume
         if not is_filled:
             continue
         cell, _, text, tokens = labelled(*next(block))
-        spans = {}
+        spans: dict[tuple[int, int], int] = {}
         for line, phrase_line in block:  # noqa: B031 (it goes on after the first line)
             _, label, phrase, words = labelled(line, phrase_line)
             if found := _occurrences(words, tokens):

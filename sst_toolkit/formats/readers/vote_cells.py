@@ -52,7 +52,11 @@ class VoteColumns:
     def add(self, row: int, document: Document) -> None:
         worker = self._workers[row] if self._workers else ""
         if self._options.rater_columns:
-            votes = [vote for rater, cells in self._columns.items() for vote in _rater_votes(cells[row], rater)]
+            # With many raters most cells are empty, and are not worth an object each.
+            filled = [(cells[row], rater) for rater, cells in self._columns.items() if cells[row]]
+            blanks = len(self._columns) - max(len(filled), 1)
+            self._notes.add("blank answers left out", blanks, where=self._table.place(row))
+            votes = [vote for cell, rater in filled for vote in _rater_votes(cell, rater)]
         elif len(self._columns) == 1:
             (cells,) = self._columns.values()
             value = nested_value(cells[row])
@@ -117,8 +121,9 @@ class VoteColumns:
                 if (vote := _first(item, _VALUE_KEYS)) is None and item:
                     hint = "Name the vote by its dotted path, as in --vote-columns answers.choice."
                     raise self._table.error(row, f"{excerpt(cell_text(item))} has no label or value", hint)
-                item, name = vote, _first(item, RATER_ID_COLUMNS) or name
-            yield cell_text(item), cell_text(name)
+                yield vote or "", _first(item, RATER_ID_COLUMNS) or cell_text(name)
+            else:
+                yield cell_text(item), cell_text(name)
 
 
 def _rater_votes(cell: str, rater: str) -> list[tuple[str, str]]:

@@ -45,6 +45,7 @@ def trees_of(read):
         ({"t.txt.out": PRINTED * 2}, {}),
         ({"t.json": json.dumps({"sentences": [{"sentimentTree": TAGGED}] * 2}, indent=2)}, {}),
         ({"t.txt": f"too loud\n{TREE}\n  Negative\n" * 2}, {}),
+        ({"t.txt": "Our fans\n(1 (2 too)\n  (1 loud))\n(1\n  (2 too) (1 loud))\n"}, {}),
         ({"t.txt.gz": gzip.compress(f"{TREE}\n{TREE}".encode())}, {}),
     ],
 )
