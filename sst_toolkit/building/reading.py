@@ -3,7 +3,7 @@
 import hashlib
 from collections import defaultdict
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from sst_toolkit.building.document_labels import LabelledDocument, Spellings, infer_scheme, label_documents
@@ -28,7 +28,6 @@ from sst_toolkit.progress import Notes, Progress, silent
 from sst_toolkit.scheme import SST, Scheme, load_scheme
 
 _MAX_LISTED_FILES = 100
-_WITHOUT_VOTES = {"vote_columns": (), "rater_columns": (), "worker_column": None}
 _PROGRESS_EVERY = 5_000
 
 
@@ -109,7 +108,7 @@ def read_sources(
         path.stat()
     known_scheme = stored_scheme if scheme is None else load_scheme(scheme)
     # Vote columns are in the separate table, if there is one.
-    source_options = options.model_copy(update=_WITHOUT_VOTES) if vote_paths else options
+    source_options = replace(options, vote_columns=(), rater_columns=(), worker_column=None) if vote_paths else options
     sources = find_sources(paths, source_options, others=vote_paths, notes=notes) if paths or not texts else []
     gathered = DocumentSet(notes, first_number)
     trees = _read_all(sources, known_scheme, gathered, notes, progress)

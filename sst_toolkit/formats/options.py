@@ -1,27 +1,34 @@
 """How sources are to be read: the options that `build-treebank`, `add` and `predict` share."""
 
 from collections.abc import Mapping
-from typing import Annotated, Any, Literal, Self
-
-from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, FiniteFloat, ValidationError, field_validator
+from dataclasses import dataclass, field, fields, replace
+from functools import cache
+from typing import TYPE_CHECKING, Any, ClassVar, Literal, Self
 
 from sst_toolkit.errors import SstError, excerpt
 
+if TYPE_CHECKING:
+    from pydantic import TypeAdapter
+
 _SEPARATOR_NAMES = {"tab": "\t", "\\t": "\t", "comma": ",", "semicolon": ";", "bar": "|", "pipe": "|", "space": " "}
+_LISTS = ("vote_columns", "rater_columns", "labels", "score_range")
 _EXCLUSIVE = [("vote_columns", "rater_columns"), ("labels", "score_range")]
+_REQUIREMENTS = {
+    "separator": "it must be a mark such as ; or the word tab or space",
+    "score_range": "it must be two different numbers, such as -4,4",
+    "min_votes": "it must be a whole number, 0 or more",
+}
 
 
-def _as_list(value: object) -> object:
-    return [part.strip() for part in value.split(",") if part.strip()] if isinstance(value, str) else value
+@dataclass(frozen=True)
+class ReadingOptions:
+    """Each field is the option of the same name, which docs/own-data.md describes. Make one with `of`.
 
+    Attributes:
+        given: The options that were given, even if at their default.
+    """
 
-Names = Annotated[tuple[str, ...], BeforeValidator(_as_list)]
-
-
-class ReadingOptions(BaseModel):
-    """Each field is the option of the same name, which docs/own-data.md describes. A list may be given as `A,B`."""
-
-    model_config = ConfigDict(frozen=True, extra="forbid", coerce_numbers_to_str=True)
+    __pydantic_config__: ClassVar = {"coerce_numbers_to_str": True, "allow_inf_nan": False}
 
     format: str | None = None
     encoding: str = "utf-8"
@@ -33,64 +40,55 @@ class ReadingOptions(BaseModel):
     id_column: str | None = None
     label_column: str | None = None
     split_column: str | None = None
-    vote_columns: Names = ()
-    rater_columns: Names = ()
+    vote_columns: tuple[str, ...] = ()
+    rater_columns: tuple[str, ...] = ()
     worker_column: str | None = None
-    labels: Names = ()
-    first_label: int | None = Field(None, ge=0, le=1)
+    labels: tuple[str, ...] = ()
+    first_label: Literal[0, 1] | None = None
     missing_label: str | None = None
-    score_range: Annotated[tuple[FiniteFloat, FiniteFloat], BeforeValidator(_as_list)] | None = None
+    score_range: tuple[float, float] | None = None
     class_per_file: bool = False
-    min_votes: int = Field(4, ge=0)
+    min_votes: int = 4
     allow_missing: bool = False
     unnamed: Literal["ask", "new", "revised"] = "ask"
+    given: dict[str, Any] = field(default_factory=dict, compare=False, repr=False)
 
-    @field_validator("separator")
     @classmethod
-    def _usable_separator(cls, separator: str) -> str:
-        separator = _SEPARATOR_NAMES.get(separator.lower(), separator)
-        if not separator or not set(separator).isdisjoint('"\r\n'):
-            raise ValueError("it must be a mark such as ; or the word tab or space")
-        return separator
-
-    @field_validator("score_range")
-    @classmethod
-    def _two_ends(cls, ends: tuple[float, float]) -> tuple[float, float]:
-        if ends[0] == ends[1]:
-            raise ValueError("its two ends must differ")
-        return ends
+    def names(cls) -> list[str]:
+        return [option.name for option in fields(cls) if option.name != "given"]
 
     @classmethod
     def of(cls, **options: Any) -> Self:
-        """Check the options. One that is None was not given."""
-        if unknown := options.keys() - cls.model_fields.keys():
+        """Check the options. One that is None was not given, and a list may be written `A,B`."""
+        if unknown := options.keys() - cls.names():
             raise TypeError(f"unexpected keyword argument {min(unknown)!r}")
-        for first, second in _EXCLUSIVE:
-            if options.get(first) and options.get(second):
-                raise SstError(f"{flag(first)} and {flag(second)} read the same cells", hint="Give one of them.")
-        try:
-            return cls(**{name: value for name, value in options.items() if value is not None})
-        except ValidationError as error:
-            problem = error.errors()[0]
-            name = str(problem["loc"][0])
-            reason = problem["msg"].removeprefix("Value error, ").lower()
-            if name == "min_votes":
-                reason = "it must be 0 or more"
-            elif name == "score_range" and problem["type"] != "value_error":
-                reason = "it must be two numbers, such as -4,4"
-            cause = f"{flag(name)} cannot be {excerpt(options[name])}: {reason}"
-            raise SstError(cause, hint="Correct the option.") from None
+        given = {name: _parsed(name, value) for name, value in options.items() if value is not None}
+        if not given:
+            return cls()
+        from pydantic import ValidationError
 
-    @property
-    def given(self) -> dict[str, Any]:
-        """The options that were given, even if at their default, as plain JSON values."""
-        return self.model_dump(mode="json", exclude_unset=True)
+        try:
+            checked = _adapter(cls).validate_python(given)
+        except ValidationError as error:
+            name, reason = str(error.errors()[0]["loc"][0]), error.errors()[0]["msg"].lower()
+            raise _refusal(name, options[name], _REQUIREMENTS.get(name, reason)) from None
+        if out_of_range := checked._out_of_range():
+            raise _refusal(out_of_range, options[out_of_range], _REQUIREMENTS[out_of_range])
+        for first, second in _EXCLUSIVE:
+            if getattr(checked, first) and getattr(checked, second):
+                raise SstError(f"{flag(first)} and {flag(second)} read the same cells", hint="Give one of them.")
+        return replace(checked, given={name: getattr(checked, name) for name in given})
+
+    def _out_of_range(self) -> str | None:
+        if self.separator is not None and (not self.separator or not set(self.separator).isdisjoint('"\r\n')):
+            return "separator"
+        if self.score_range and self.score_range[0] == self.score_range[1]:
+            return "score_range"
+        return "min_votes" if self.min_votes < 0 else None
 
     def over(self, stored: Mapping[str, Any]) -> Self:
         """These options, with stored settings in place of those that were not given. Other keys are ignored."""
-        return self.of(
-            **{name: value for name, value in stored.items() if name in type(self).model_fields} | self.given
-        )
+        return self.of(**{name: stored[name] for name in self.names() if name in stored} | self.given)
 
     @property
     def named_columns(self) -> list[str]:
@@ -105,3 +103,21 @@ class ReadingOptions(BaseModel):
 
 def flag(option: str) -> str:
     return "--" + option.replace("_", "-")
+
+
+def _parsed(name: str, value: Any) -> Any:
+    if name in _LISTS and isinstance(value, str):
+        return [part.strip() for part in value.split(",") if part.strip()]
+    return _SEPARATOR_NAMES.get(value.lower(), value) if name == "separator" and isinstance(value, str) else value
+
+
+@cache
+def _adapter(options: type) -> "TypeAdapter[Any]":
+    """pydantic takes a tenth of SST's whole build to load, so a command with no options goes without it."""
+    from pydantic import TypeAdapter
+
+    return TypeAdapter(options)
+
+
+def _refusal(name: str, value: object, reason: str) -> SstError:
+    return SstError(f"{flag(name)} cannot be {excerpt(value)}: {reason}", hint="Correct the option.")

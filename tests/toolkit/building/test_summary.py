@@ -25,7 +25,7 @@ def sst(sst, monkeypatch):
 
 
 def test_the_command_line_and_python_have_the_same_options():
-    assert _OPTIONS.keys() == ReadingOptions.model_fields.keys()
+    assert sorted(_OPTIONS) == sorted(ReadingOptions.names())
 
 
 def test_an_option_at_its_default_outranks_a_stored_one():

@@ -192,6 +192,9 @@ def test_totals_do_not_depend_on_where_a_batch_ends(tmp_path):
         ({"t.tar.gz": gzip.compress(b"x")}, {}, "Unpack it"),
         ({"t.txt": "One"}, {"format": "yaml"}, "no input format 'yaml'\n.*fasttext"),
         ({"t.txt": "One"}, {"score_range": "1"}, "--score-range cannot be '1'"),
+        ({"t.txt": "One"}, {"score_range": "1,inf"}, "two different numbers"),
+        ({"t.txt": "One"}, {"min_votes": -1}, "--min-votes cannot be '-1'"),
+        ({"t.txt": "One"}, {"separator": ""}, "--separator cannot be ''"),
         ({"t.txt": "One"}, {"labels": "a,b", "score_range": "1,5"}, "Give one of them"),
     ],
 )
