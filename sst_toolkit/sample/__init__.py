@@ -5,6 +5,7 @@ The simulated judges follow a word list and three rules. They show the machinery
 
 import csv
 import random
+import re
 from collections import Counter
 from importlib.resources import files
 from pathlib import Path
@@ -31,7 +32,8 @@ _NOISE = 1.2
 def simulated_vote(phrase: str, judge: str) -> int:
     """A position on SST's slider. "Not" flips the next opinion, "very" adds to it, and "but" fades the last."""
     opinion, factor = 0.0, 1.0
-    for word in phrase.lower().split():
+    # A sheet shows "wasn't bad." for the tokens "was n't bad ."
+    for word in re.findall(r"\w+(?=n't)|n't|\w+", phrase.lower()):
         if word in _STRENGTH:
             opinion, factor = opinion + factor * _STRENGTH[word], 1.0
         factor *= _MODIFIERS.get(word, 1.0)
@@ -53,14 +55,14 @@ def write_sample(folder: StrPath) -> None:
     write_atomically(folder / "votes.csv", csv_bytes(votes, ["phrase", "worker", "value"]))
 
 
-def fill_sheet(tasks: StrPath, answers: StrPath) -> None:
-    """Copy a job's tasks.csv with every row answered by a simulated judge."""
+def fill_sheet(tasks: StrPath, answers: StrPath, *, first_judge: int = 1) -> None:
+    """Copy a job's tasks.csv with every row answered by a simulated judge. A later round needs a new `first_judge`."""
     table = read_table(tasks, expect=["phrase_id"])
     asked: Counter[str] = Counter()
     rows = []
     for phrase_id, phrase, ticket in zip(*map(table.column, ("phrase_id", "phrase", "ticket")), strict=True):
         asked[phrase_id] += 1
-        judge = _judge(asked[phrase_id])
+        judge = _judge(first_judge + asked[phrase_id] - 1)
         rows.append((phrase_id, phrase, judge, simulated_vote(next(phrase_spellings(phrase)), judge), ticket))
     write_atomically(answers, csv_bytes(rows, table.header))
 

@@ -48,10 +48,12 @@ class Unknown(NamedTuple):
     Attributes:
         deviation: The prior's standard deviation. 0 holds a parameter at zero.
         curvature: About how sharply the likelihood bends in each. It only speeds the search up.
+        start: Where the search begins.
     """
 
     deviation: Floats
     curvature: Floats
+    start: float = 0.0
 
 
 def most_probable(
@@ -60,7 +62,9 @@ def most_probable(
     """The parameters of highest posterior density. `log_likelihood` takes them, and gives its gradients too."""
     from scipy.optimize import minimize
 
-    deviation, curvature = (np.concatenate(parts) for parts in zip(*unknowns, strict=True))
+    deviation = np.concatenate([unknown.deviation for unknown in unknowns])
+    curvature = np.concatenate([unknown.curvature for unknown in unknowns])
+    start = np.concatenate([np.full(len(unknown.deviation), unknown.start) for unknown in unknowns])
     bounds = np.cumsum([len(unknown.deviation) for unknown in unknowns])[:-1]
     # The search runs in units of about one posterior deviation, in which it needs few steps.
     shrinkage = 1 / (1 + curvature * deviation**2)
@@ -71,7 +75,7 @@ def most_probable(
         return float(shrinkage @ point**2) / 2 - value, shrinkage * point - np.concatenate(gradients) * unit
 
     options = {"maxiter": _MAX_STEPS, "gtol": 1e-2, "ftol": 1e-10}
-    found = minimize(loss, np.zeros(len(unit)), jac=True, method="L-BFGS-B", options=options)
+    found = minimize(loss, start / np.where(unit > 0, unit, 1), jac=True, method="L-BFGS-B", options=options)
     return np.split(found.x * unit, bounds)
 
 

@@ -78,7 +78,8 @@ class CategoryTrust:
         is_measured = measures_noise(judgements)
         votes_by_worker = np.bincount(judgements.worker + 1, minlength=workers + 1)[1:]
         unknowns = [
-            Unknown(np.array([0.5]), np.array([votes / 2])),
+            # From a start that trusts a wrong model, the search may settle on blaming every judge instead.
+            Unknown(np.array([0.5]), np.array([votes / 2]), start=-1),
             Unknown(np.ones(2 * classes), np.full(2 * classes, votes / (4 * classes))),
             Unknown(np.array([1.0 * is_measured]), np.array([votes / 10])),
             Unknown(np.full(classes**2, 0.5 * is_measured), np.full(classes**2, votes / (10 * classes**2))),
