@@ -40,9 +40,9 @@ def fill(tasks: Path, results: Path, phrases: int, *, named: bool) -> None:
     ):
         rows, writer = csv.reader(source), csv.writer(target)
         writer.writerow(next(rows))
-        for number, (phrase, text, _, _) in enumerate(islice(rows, VOTES)):
+        for number, (phrase, text, _, _, ticket) in enumerate(islice(rows, VOTES)):
             worker = f"simulated-{number // phrases}-{rng.randrange(WORKERS_PER_ROUND)}" if named else ""
-            writer.writerow([phrase, text, worker, 4 + int(phrase[1:], 16) % 19 + rng.randint(-3, 3)])
+            writer.writerow([phrase, text, worker, 4 + int(phrase[1:], 16) % 19 + rng.randint(-3, 3), ticket])
 
 
 def seconds(*command: object) -> float:

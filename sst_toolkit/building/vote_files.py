@@ -80,17 +80,16 @@ class VoteFiles:
         self, reader: VoteImport, votes: list[tuple[int, int, Cell]], scheme: Scheme, path: Path
     ) -> None:
         """A platform's votes get the ids that `sst job import` would give them, so that it can take later downloads."""
-        submissions: dict[tuple[str, int], Submission] = {}
+        submissions: dict[tuple[str, int, str], Submission] = {}
         plain = []
         for key, value, cell in votes:
             if cell.assignment:
                 platform, _, name = cell.assignment.partition(" ")
                 status = Status.REJECTED if cell.rejected else Status.SUBMITTED
-                work = submissions.setdefault(
-                    (name, cell.line), Submission(cell.line, name, cell.worker, status, None, [])
-                )
+                row = name, cell.line, cell.worker
+                work = submissions.setdefault(row, Submission(cell.line, name, cell.worker, status, None, []))
                 work.answers.append(Answer(f"p{key:016x}", str(value) if scheme.is_slider else scheme.classes[value]))
-                submissions[name, cell.line] = work._replace(seconds=cell.seconds and cell.seconds * len(work.answers))
+                submissions[row] = work._replace(seconds=cell.seconds and cell.seconds * len(work.answers))
             else:
                 plain.append((key, value, cell.line, cell.worker))
         if submissions:

@@ -1,12 +1,12 @@
 """Other people's labelling projects: texts with their votes, in the results file of a platform."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from itertools import chain
 
-from sst_toolkit.errors import SstError
+from sst_toolkit.errors import SstError, place
 from sst_toolkit.formats.records import Cell, Document, Reader, Source
 from sst_toolkit.formats.results import LAYOUT_COLUMNS, LAYOUTS, layout_of
-from sst_toolkit.formats.results.submissions import Fields, Status
+from sst_toolkit.formats.results.submissions import Fields, Status, Submission
 from sst_toolkit.io.tables import TABLE_SUFFIXES
 from sst_toolkit.progress import Notes
 from sst_toolkit.scheme import Scheme
@@ -40,25 +40,35 @@ def read(source: Source, notes: Notes, scheme: Scheme | None) -> Iterator[Docume
     source.roles["platform"] = name
     for table in chain([first], tables):
         ids = table.column(options.id_column, hint="Check --id-column.") if options.id_column else [""] * len(table)
-        id_of_line = dict(zip(table.lines, map(str.strip, ids), strict=True))
-        documents: dict[tuple[str, str], Document] = {}
-        for work in LAYOUTS[name].read(table, fields, source.roles):
-            for number, answer in enumerate(work.answers, 1):
-                if answer.phrase_id:
-                    cause = "these are the results of a job that `sst job export` wrote"
-                    raise source.error(cause, "Bring them into their treebank with `sst job import`.", work.line)
-                task, text = id_of_line[work.line], answer.text.strip()
-                key = f"{task}-{number}" if task and len(work.answers) > 1 else task, text
-                document = documents.setdefault(key, Document(*key, source, work.line))
-                if work.status is Status.CANCELLED:
-                    notes.add("cancelled answers left out", where=document.place)
-                    continue
-                seconds = None if work.seconds is None else work.seconds / len(work.answers)
-                is_rejected = work.status is Status.REJECTED
-                assignment = f"{name} {work.name}"
-                cell = Cell(answer.value.strip(), source.path, work.line, work.worker, assignment, seconds, is_rejected)
+        submissions = list(LAYOUTS[name].read(table, fields, source.roles))
+        yield from _documents(submissions, dict(zip(table.lines, ids, strict=True)), source, notes, scheme)
+
+
+def _documents(
+    submissions: list[Submission], id_of_line: dict[int, str], source: Source, notes: Notes, scheme: Scheme | None
+) -> Iterable[Document]:
+    documents: dict[tuple[str, str], Document] = {}
+    accepted = {answer.value for work in submissions if work.status is Status.SUBMITTED for answer in work.answers}
+    for work in submissions:
+        task, is_rejected = id_of_line[work.line].strip(), work.status is Status.REJECTED
+        seconds = work.seconds and work.seconds / max(len(work.answers), 1)
+        assignment = f"{source.roles['platform']} {work.name}"
+        for number, (phrase, value, text) in enumerate(work.answers, 1):
+            if phrase:
+                cause = "these are the results of a job that `sst job export` wrote"
+                raise source.error(cause, "Bring them into their treebank with `sst job import`.", work.line)
+            key = f"{task}-{number}" if task and len(work.answers) > 1 else task, text.strip()
+            document = documents.setdefault(key, Document(*key, source, work.line))
+            # Rejected work may be nonsense, which must neither become a class nor stop the build.
+            is_nonsense = (
+                is_rejected and value not in accepted and not (scheme and scheme.parse_vote(value) is not None)
+            )
+            if work.status is Status.CANCELLED or is_nonsense:
+                notes.add(f"{work.status.name.lower()} answers left out", where=place(source.path, work.line))
+            else:
+                cell = Cell(value.strip(), source.path, work.line, work.worker, assignment, seconds, is_rejected)
                 document.votes.append(cell)
-        yield from documents.values()
+    return documents.values()
 
 
 READER = Reader(recognises, read)

@@ -23,6 +23,7 @@ from sst_toolkit.io.tables import Table, parse_json
 from sst_toolkit.trees.phrases import phrase_id
 
 _OUR_CONTROL = "vote"
+_OURS = ""
 _KINDS_OF_VOTE = ("number", "rating", "choices")
 # The columns of a flat export that say who answered and when, and the same fields in the full one.
 _FLAT_FIELDS = {"annotation_id": "id", "annotator": "completed_by"} | {
@@ -31,6 +32,9 @@ _FLAT_FIELDS = {"annotation_id": "id", "annotator": "completed_by"} | {
 _FULL_TIME = re.compile(r"\d{4}-\d\d-\d\d[T ]\d\d:\d\d:\d\d.*")
 _SAME_MOMENT_SECONDS = 0.5
 _EXPORT_HINT = "Export the project again as JSON, and import that file as it is."
+
+# The values of each control that can hold a vote. Whatever holds it in one of our jobs is under `_OURS`.
+_Results = dict[str, list[Any]]
 
 
 def _recognises(table: Table) -> bool:
@@ -43,6 +47,19 @@ def _read(table: Table, fields: Fields, roles: dict[str, str]) -> Iterator[Submi
     if table.find("annotation_id") is not None:
         yield from _read_flat(table, fields, roles)
         return
+    answered = list(_annotations(table, fields, roles))
+    if controls := list(dict.fromkeys(name for *_, results in answered for name in results if name != _OURS)):
+        earlier = [roles["votes"]] if "votes" in roles else []
+        roles["votes"] = choose_vote(list(dict.fromkeys(earlier + controls)), fields.vote, table)
+    for line, answer, ticket, annotation, results in answered:
+        value = _value(results.get(_OURS if answer.phrase_id else roles.get("votes", ""), []), table, line)
+        yield _submission(annotation, answer._replace(value=value), ticket, table, line)
+
+
+def _annotations(
+    table: Table, fields: Fields, roles: dict[str, str]
+) -> Iterator[tuple[int, Answer, Any, Any, _Results]]:
+    """Each annotation, after its line, its task's phrase or text and ticket, and before its results."""
     for line, data, annotations in zip(table.lines, table.column("data"), table.column("annotations"), strict=True):
         try:
             task = parse_json(data, table.path, line)
@@ -52,44 +69,36 @@ def _read(table: Table, fields: Fields, roles: dict[str, str]) -> Iterator[Submi
                 roles["text"] = choose_text(names, fields.text and fields.text.removeprefix("data."), table)
                 text = json_text(task[roles["text"]])
             for annotation in parse_json(annotations or "[]", table.path, line) or [{}]:
-                results = _results(annotation.get("result") or [], bool(phrase), fields, roles, table)
-                answer = Answer(phrase, _value(results, table, line), text)
-                yield _submission(annotation, answer, task.get("ticket"), table, line)
+                results = _results(annotation.get("result") or [], is_ours=bool(phrase))
+                yield line, Answer(phrase, "", text), task.get("ticket") if phrase else None, annotation, results
         except (AttributeError, KeyError, TypeError):
             cause = "this is not a Label Studio task with its data and its annotations"
             raise SstError(cause, path=table.path, line=line, hint=_EXPORT_HINT) from None
 
 
-def _results(entries: list[Any], is_ours: bool, fields: Fields, roles: dict[str, str], table: Table) -> list[Any]:
-    """The values of the control that holds the vote. Other people's projects may have several controls."""
-    if is_ours:
-        return [
-            entry["value"]
-            for entry in entries
-            if entry.get("from_name", _OUR_CONTROL) == _OUR_CONTROL or entry.get("type") in ("number", "rating")
-        ]
-    # A choice with a start is about a stretch of the text, and not about the whole.
-    entries = [entry for entry in entries if entry["value"].keys() & _KINDS_OF_VOTE and "start" not in entry["value"]]
-    controls = [str(entry.get("from_name", _OUR_CONTROL)) for entry in entries]
-    if fields.vote:
-        roles["votes"] = fields.vote
-    elif controls:
-        roles["votes"] = choose_vote(list(dict.fromkeys([*filter(None, [roles.get("votes")]), *controls])), None, table)
-    chosen = name_key(roles.get("votes", ""))
-    return [entry["value"] for entry, control in zip(entries, controls, strict=True) if name_key(control) == chosen]
+def _results(entries: list[Any], *, is_ours: bool) -> _Results:
+    results: _Results = {}
+    for entry in entries:
+        control = json_text(entry.get("from_name", _OUR_CONTROL))
+        if is_ours and (control == _OUR_CONTROL or entry.get("type") in ("number", "rating")):
+            results.setdefault(_OURS, []).append(entry["value"])
+        # A choice with a start is about a stretch of the text, and not about the whole.
+        elif not is_ours and entry.get("value", {}).keys() & _KINDS_OF_VOTE and "start" not in entry["value"]:
+            results.setdefault(control, []).append(entry["value"])
+    return results
 
 
 def _read_flat(table: Table, fields: Fields, roles: dict[str, str]) -> Iterator[Submission]:
     columns = {field: cells for name, field in _FLAT_FIELDS.items() if (cells := table.find(name))}
     blank = [""] * len(table)
-    phrases, texts, tickets = table.find("phrase_id"), blank, table.find("ticket") or blank
+    phrases, texts, tickets = table.find("phrase_id"), blank, blank
     if phrases is None:
         names = [name for name in table.header if name not in (*_FLAT_FIELDS, "id", "agreement")]
         roles["text"] = choose_text(names, fields.text and fields.text.removeprefix("data."), table)
         roles["votes"] = choose_vote([name for name in names if name != roles["text"]], fields.vote, table)
         phrases, texts, values = blank, table.column(roles["text"]), table.column(roles["votes"])
     else:
-        values = table.column(_OUR_CONTROL, hint=_EXPORT_HINT)
+        values, tickets = table.column(_OUR_CONTROL, hint=_EXPORT_HINT), table.find("ticket") or blank
     for row, line in enumerate(table.lines):
         cell = values[row].strip()
         value = _value(parse_json(cell, table.path, line), table, line) if cell.startswith(("[{", '{"')) else cell

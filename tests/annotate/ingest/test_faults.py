@@ -10,15 +10,16 @@ from itertools import count
 
 import pytest
 
-from labelling import expected_labels, expected_tally, filled, labels, small_bank, stored, tally, write_csv
+from labelling import expected_labels, expected_tally, filled, labels, read_csv, small_bank, stored, tally, write_csv
 from sst_annotate import export_job, import_votes
 
 JUDGES = ["ann", "bob", "cy"]
-KILLED_IMPORT = """
+needs_kills = pytest.mark.skipif(os.name != "posix", reason="needs fork and SIGKILL")
+KILLED_COMMAND = """
 import os, signal, sys
 from itertools import count
 import pandas  # Arrow imports it on first use, which each victim would pay for.
-from sst_annotate import import_votes
+from sst_annotate import import_votes, withdraw_votes
 
 def fatal(call, calls, last):
     def wrapper(*arguments, **options):
@@ -33,7 +34,7 @@ for line in sys.stdin:
         calls = count()
         for name in ("fsync", "replace", "unlink"):
             setattr(os, name, fatal(getattr(os, name), calls, int(line)))
-        import_votes(*sys.argv[1:])
+        exec(sys.argv[1])
         os._exit(0)
     print(os.waitstatus_to_exitcode(os.waitpid(victim, 0)[1]), flush=True)
 """
@@ -65,10 +66,9 @@ def check_recovery(bank, sheet):
     return state
 
 
-@pytest.mark.skipif(os.name != "posix", reason="needs fork and SIGKILL")
-def test_a_kill_at_any_step_loses_nothing(sheets, tmp_path):
-    command = [sys.executable, "-c", KILLED_IMPORT, tmp_path / "work/bank", sheets[1]]
-    states = []
+def killed(call, tmp_path):
+    """Yield the treebank after a kill at each step of the call, which gets it as `bank`."""
+    command = [sys.executable, "-c", KILLED_COMMAND, f"bank = {str(tmp_path / 'work/bank')!r}; {call}"]
     with subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True) as parent:
         for step in count():
             bank = fresh_bank(tmp_path)
@@ -76,9 +76,27 @@ def test_a_kill_at_any_step_loses_nothing(sheets, tmp_path):
             if (code := int(parent.stdout.readline())) == 0:
                 break
             assert code == -signal.SIGKILL
-            states.append(check_recovery(bank, sheets[1]))
-    print(f"{len(states)} kills")
-    assert set(states) == {0, 1}
+            yield bank
+
+
+@needs_kills
+def test_a_kill_at_any_step_loses_nothing(sheets, tmp_path):
+    banks = killed(f"import_votes(bank, {str(sheets[1])!r})", tmp_path)
+    assert {check_recovery(bank, sheets[1]) for bank in banks} == {0, 1}
+
+
+@needs_kills
+@pytest.mark.parametrize("erase", [True, *[False] * bool(os.environ.get("CI"))])
+def test_a_kill_during_a_withdrawal_leaves_the_worker_wholly_in_or_out(sheets, tmp_path, erase):
+    import_votes(tmp_path / "start/bank", sheets[1])
+    later = write_csv(tmp_path / "later.csv", [row | {"worker": "ann"} for row in read_csv(sheets[2])])
+    states = set()
+    for bank in killed(f"withdraw_votes(bank, 'ann', erase={erase})", tmp_path):
+        judges = JUDGES[:2] if len(stored(bank)) == 40 else ["bob"]
+        assert (tally(bank), labels(bank)) == (expected_tally(judges), expected_labels(judges))
+        assert import_votes(bank, [sheets[0], later])["added"] == (20 if "ann" in judges else 0)
+        states.add(len(judges))
+    assert states == {1, 2}
 
 
 def test_a_full_disk_at_any_step_loses_nothing(sheets, tmp_path, monkeypatch, sst):

@@ -20,6 +20,7 @@ from sst_toolkit import (
     phrase_id,
     remove_from_treebank,
 )
+from sst_toolkit.treebank import reader
 from sst_toolkit.votes.pseudonyms import Workers
 from voting import build, phrases_of, rename, table, tree
 
@@ -294,6 +295,14 @@ WEIGHTS = {
 
 @pytest.mark.parametrize("seed", range(STEPS // STEPS_A_LIFE))
 def test_no_vote_is_lost_doubled_or_moved(tmp_path, monkeypatch, seed):
+    # Waiting for the disk and parsing the same card again would take half of the time.
+    cards, read_card = {}, reader.read_card
+
+    def read_once(folder):
+        content = (folder / "README.md").read_bytes()
+        return cards.get(content) or cards.setdefault(content, read_card(folder))
+
+    monkeypatch.setattr(reader, "read_card", read_once)
     monkeypatch.setattr(os, "fsync", lambda descriptor: None)
     life = Life(tmp_path, seed)
     for step in [Life.export, *life.rng.choices(list(WEIGHTS), list(WEIGHTS.values()), k=STEPS_A_LIFE - 1)]:
