@@ -8,6 +8,7 @@ Times are the best of three. The sentiment model is the shipped RNTN.
 import argparse
 import subprocess
 import sys
+import time
 import timeit
 from collections.abc import Callable
 from itertools import chain, islice
@@ -15,8 +16,9 @@ from pathlib import Path
 
 from sst_models import load_model
 from sst_models.parser import load_parser
+from sst_models.parser.graphs import load_graph
 from sst_models.parser.model import compare_brackets
-from sst_toolkit import read_trees
+from sst_toolkit import Corpus, read_trees
 from sst_toolkit.limits import MAX_TREE_TOKENS
 from sst_toolkit.trees.chains import right_branching
 
@@ -26,6 +28,20 @@ ONE_AT_A_TIME = 100
 
 def seconds(work: Callable[[], object]) -> float:
     return min(timeit.repeat(work, number=1, repeat=3))
+
+
+def compare_runtimes(folder: str | None, gold: Corpus) -> None:
+    """One thread of ONNX Runtime beside one of the NumPy that stands in for it."""
+    trees, cost = {}, {}
+    for name, module in {"NumPy": None, "ONNX Runtime": sys.modules["onnxruntime"]}.items():
+        sys.modules["onnxruntime"] = module
+        load_graph.cache_clear()
+        parser, start = load_parser(folder, threads=1), time.process_time()
+        trees[name] = parser(gold.token_lists())
+        cost[name] = 1e6 * (time.process_time() - start) / len(gold.tokens)
+        f1 = compare_brackets(gold, trees[name])["bracket_f1"]
+        print(f"{name}: {cost[name]:.0f} microseconds of CPU a token, F1 {f1:.2%}")
+    print(f"the same tree from both: {compare_brackets(*trees.values())['exact_match']:.2%}")
 
 
 def main() -> None:
@@ -45,6 +61,8 @@ def main() -> None:
     print(f"batched: {speed:,.0f} sentences a second, {speed / single_speed:.1f} times one at a time")
     print(f"one sentence of {len(longest):,} tokens: {seconds(lambda: parser([longest])):.2f} s")
     print(f"a new process, to its first tree: {start_seconds:.2f} s")
+
+    compare_runtimes(arguments.parser, gold)
 
     model, f1, accuracy = load_model(), {}, {}
     print(f"\n{'trees':20}bracket F1  exact match  RNTN root accuracy")

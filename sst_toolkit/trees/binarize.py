@@ -13,6 +13,8 @@ from sst_toolkit.trees.escapes import unescape_all
 from sst_toolkit.trees.heads import find_head
 
 _TRACE = "-NONE-"
+# Transcripts mark turns and speakers with trees such as (CODE <TURN>) and (CODE (SYM SpeakerA1) (. .)).
+_MARKUP = "CODE"
 _CLASS = re.compile(r"[+-]?[0-9]{1,9}")
 _NUMBER_LIKE = re.compile(r"[+-]?[0-9]")
 # NP-SBJ-1, NP=2 and CoreNLP's NP|sentiment=3 are all NP; -LRB- and -NONE- stay whole.
@@ -24,6 +26,7 @@ TOO_LARGE_HINT = "Check that its brackets close, or split the sentence."
 class _Bracket:
     category: str
     label: int
+    is_markup: bool = False
     children: list[int] = field(default_factory=list)
     child_categories: list[str] = field(default_factory=list)
 
@@ -31,7 +34,7 @@ class _Bracket:
 class Binarizer:
     """Collects trees from `open`, `word` and `close` calls.
 
-    Traces and function tags are dropped. A unary chain becomes one node with the chain's topmost label. A node
+    Traces, CODE nodes and function tags are dropped. A unary chain becomes one node with the chain's topmost label. A node
     with more children grows from its head, first to the right and then to the left, and the new nodes have no label:
 
         (S NP VP .)  becomes  (S NP (-1 VP .))
@@ -65,11 +68,16 @@ class Binarizer:
             self._open.append(_Bracket("", int(tag)))
         else:
             category = _CATEGORY.match(tag)
-            self._open.append(_Bracket(category[0].upper() if category else "", UNLABELLED))
+            name = category[0].upper() if category else ""
+            is_markup = name == _MARKUP or (self.depth > 0 and self._open[-1].is_markup)
+            self._open.append(_Bracket(name, UNLABELLED, is_markup))
 
     def word(self, word: str) -> None:
         if self._open[-1].category == _TRACE:
             self._note("traces dropped")
+            return
+        if self._open[-1].is_markup:
+            self._note("words of CODE nodes dropped")
             return
         if len(self._words) == MAX_TREE_TOKENS:
             raise self._error(f"this tree has more than the limit of {MAX_TREE_TOKENS:,} tokens", TOO_LARGE_HINT)

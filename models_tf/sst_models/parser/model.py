@@ -11,6 +11,7 @@ from xxhash import xxh3_64
 
 from sst_models.parser.chart import best_spans, span_marginals
 from sst_models.parser.features import FeatureIndex
+from sst_models.parser.graphs import single_threaded
 from sst_models.parser.pieces import cut_into_pieces
 from sst_models.parser.scorer import SpanScorer
 from sst_models.training.checkpoints import SavedModel, read_model
@@ -20,8 +21,8 @@ from sst_toolkit.trees.corpus import Corpus
 
 _SHIPPED = Path(__file__).parents[1] / "shipped" / "parser"
 # Large batches make the best use of a core, and small ones let a short input use several.
-_BATCH_TOKENS = (1024, 4096)
-_BATCHES_A_THREAD = 2
+_BATCH_TOKENS = (1024, 16384)
+_CHART_TOKENS = 2048
 
 
 class SpanParser:
@@ -70,9 +71,9 @@ class SpanParser:
         lengths = np.array([len(piece) for piece in pieces])
         # Arrow's count follows the process's share of the cores, which an executor's worker sets to one.
         threads = self._threads or pa.cpu_count()
-        batch_tokens = int(np.clip(lengths.sum() // (_BATCHES_A_THREAD * threads), *_BATCH_TOKENS))
+        batch_tokens = int(np.clip(lengths.sum() // threads, *_BATCH_TOKENS))
         batches = list(batches_by_length(lengths, batch_tokens))
-        with ThreadPoolExecutor(threads) as pool:
+        with single_threaded(), ThreadPoolExecutor(threads) as pool:
             parsed = pool.map(self._parse, ([pieces[index] for index in batch] for batch in batches))
             for batch, (row, start, end) in zip(batches, parsed, strict=True):
                 piece = batch[row]
@@ -86,10 +87,19 @@ class SpanParser:
         return compare_brackets(corpus, self(corpus.token_lists()))
 
     def _parse(self, sentences: Sequence[Sequence[str]]) -> np.ndarray:
+        """Rows of sentence, start and end [3, nodes], for sentences that come longest first."""
         lengths = np.array([len(sentence) for sentence in sentences])
-        _, marginals = span_marginals(self._scorer(self._features.encode(sentences), lengths), lengths)
-        either_side = marginals[0] + marginals[1]
-        return best_spans(np.broadcast_to(either_side, marginals.shape), lengths)
+        states = self._scorer.read(self._features.encode(sentences), lengths)
+        found = []
+        # The LSTM skips padding and gains from a large batch. A chart pays for padding with the cube of its length.
+        for rows in batches_by_length(lengths, _CHART_TOKENS):
+            first, own_lengths = rows[0], lengths[rows]
+            scores = self._scorer.scores(states[: own_lengths[0] + 2, first : first + len(rows)])
+            _, marginals = span_marginals(scores, own_lengths)
+            spans = best_spans(np.broadcast_to(marginals[0] + marginals[1], marginals.shape), own_lengths)
+            spans[0] += first
+            found.append(spans)
+        return np.hstack(found)
 
 
 def load_parser(path: str | Path | None = None, *, threads: int | None = None) -> SpanParser:

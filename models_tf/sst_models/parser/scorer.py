@@ -67,25 +67,8 @@ class SpanScorer:
         }
         self._width_bias = weights["width_bias"]
 
-    def __call__(self, ids: np.ndarray, lengths: np.ndarray) -> np.ndarray:
-        """Scores [2, edges, edges, sentences] as `chart` takes them, from ids [steps, sentences, slots]."""
-        longest_first = np.argsort(-lengths, kind="stable")
-        states = self._read(ids[:, longest_first], lengths[longest_first])
-        n_edges, hidden = len(ids) - 1, states.shape[2] // 2
-        scores = np.empty((2, n_edges, n_edges, len(lengths)), np.float32)
-        positions = np.arange(n_edges)
-        width_bias = self._width_bias[:, None, np.maximum(positions[None] - positions[:, None], 0)]
-        at_once = max(1, _EDGES_AT_ONCE // n_edges)
-        for first in range(0, len(lengths), at_once):
-            part = states[:, first : first + at_once].swapaxes(0, 1)
-            # An edge lies between two words, and sees the forward state before it and the backward state after it.
-            edges = np.concatenate([part[:, :-1, :hidden], part[:, 1:, hidden:]], axis=2) / len(self._layers)
-            sides = load_graph("span_scores")(states=edges, **self._span_weights)
-            scores[..., longest_first[first : first + at_once]] = np.moveaxis(np.stack(sides) + width_bias, 1, 3)
-        return scores
-
-    def _read(self, ids: np.ndarray, lengths: np.ndarray) -> np.ndarray:
-        """The top layer's states [steps, sentences, 2 × hidden], for sentences that come longest first."""
+    def read(self, ids: np.ndarray, lengths: np.ndarray) -> np.ndarray:
+        """The top layer's states [steps, sentences, 2 × hidden], from ids [steps, sentences, slots], longest first."""
         rows = (np.arange(len(ids))[:, None] < lengths + 2).sum(axis=1).tolist()
         inputs = [self._embedding[ids[step, :n].T].sum(axis=0) for step, n in enumerate(rows)]
         hidden = self._layers[0][0].hidden
@@ -96,3 +79,18 @@ class SpanScorer:
             forward.add_states(inputs, states[..., :hidden])
             backward.add_states(inputs[::-1], states[::-1, :, hidden:])
         return states
+
+    def scores(self, states: np.ndarray) -> np.ndarray:
+        """Scores [2, edges, edges, sentences] as `chart` takes them, from the states that `read` gave."""
+        n_edges, n_sentences, hidden = len(states) - 1, states.shape[1], states.shape[2] // 2
+        scores = np.empty((2, n_edges, n_edges, n_sentences), np.float32)
+        positions = np.arange(n_edges)
+        width_bias = self._width_bias[:, None, np.maximum(positions[None] - positions[:, None], 0)]
+        at_once = max(1, _EDGES_AT_ONCE // n_edges)
+        for first in range(0, n_sentences, at_once):
+            part = states[:, first : first + at_once].swapaxes(0, 1)
+            # An edge lies between two words, and sees the forward state before it and the backward state after it.
+            edges = np.concatenate([part[:, :-1, :hidden], part[:, 1:, hidden:]], axis=2) / len(self._layers)
+            sides = load_graph("span_scores")(states=edges, **self._span_weights)
+            scores[..., first : first + at_once] = np.moveaxis(np.stack(sides) + width_bias, 1, 3)
+        return scores

@@ -61,7 +61,8 @@ def test_8_bit_scores_are_close_to_tensorflows(network):
     seed = tf.constant([0, 0])
     states = read_sentences(weights, ids, LENGTHS, seed, settings=TINY)[-1]
     expected = span_scores(weights, states, seed, settings=TINY).numpy()
-    found = SpanScorer(weights, layers=TINY.layers)(ids, LENGTHS)
+    scorer = SpanScorer(weights, layers=TINY.layers)
+    found = scorer.scores(scorer.read(ids, LENGTHS))
     for row, length in enumerate(LENGTHS):
         cells = np.s_[:, : length + 1, : length + 1, row]
         np.testing.assert_allclose(found[cells], expected[cells], atol=0.06)

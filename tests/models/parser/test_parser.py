@@ -13,7 +13,7 @@ from sst_models.data.examples import Examples, TrainingData
 from sst_models.parser import Settings, load_parser, train
 from sst_models.parser.chart import span_marginals
 from sst_models.parser.features import word_features
-from sst_models.parser.graphs import load_graph, reference
+from sst_models.parser.graphs import load_graph, reference, single_threaded
 from sst_models.parser.model import compare_brackets
 from sst_models.parser.pieces import LONGEST_PIECE, cut_into_pieces
 from sst_models.training.checkpoints import read_model
@@ -66,7 +66,8 @@ def runtime(request, monkeypatch):
     if request.param == "numpy":
         monkeypatch.setitem(sys.modules, "onnxruntime", None)
     load_graph.cache_clear()
-    yield
+    with single_threaded():
+        yield
     load_graph.cache_clear()
 
 
@@ -93,9 +94,10 @@ def test_the_graphs_compute_what_their_numpy_versions_do(parser, monkeypatch):
 def test_span_probabilities_are_the_same_bits_in_any_batch(parser, runtime):
     def marginals(sentences):
         lengths = np.array([len(sentence) for sentence in sentences])
-        return span_marginals(parser._scorer(parser._features.encode(sentences), lengths), lengths)[1]
+        states = parser._scorer.read(parser._features.encode(sentences), lengths)
+        return span_marginals(parser._scorer.scores(states), lengths)[1]
 
-    sentences = random_corpus(30, lengths=(1, 30)).token_lists()
+    sentences = sorted(random_corpus(20, lengths=(1, 30)).token_lists(), key=len, reverse=True)
     together, alone = marginals(sentences), [marginals([sentence])[..., 0] for sentence in sentences]
     for row, own in enumerate(alone):
         np.testing.assert_array_equal(own, together[:, : own.shape[1], : own.shape[1], row])

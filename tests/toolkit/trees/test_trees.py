@@ -190,3 +190,8 @@ def test_damaged_trees_give_a_result_or_our_error_and_the_readers_agree():
             fast += 1
             assert columns(quick) == columns(general), text
     assert fast > 50
+
+
+def test_code_nodes_of_transcripts_are_no_words():
+    text = "( (CODE (SYM SpeakerB2) (. .)))\n( (CODE <B>))\n( (S (CODE <COUGH>) (NP (PRP we)) (VP (VBD left))))"
+    assert parse_trees(text).token_lists() == [["we", "left"]]

@@ -5,6 +5,7 @@ loading would need the `onnx` package, which takes longer to import than the res
 """
 
 from collections.abc import Callable
+from contextlib import AbstractContextManager, nullcontext
 from functools import cache
 from pathlib import Path
 
@@ -29,3 +30,12 @@ def load_graph(name: str) -> Callable[..., list[np.ndarray]]:
     options.enable_mem_pattern = False
     session = onnxruntime.InferenceSession((FOLDER / f"{name}.onnx").read_bytes(), options, ["CPUExecutionProvider"])
     return lambda **inputs: session.run(None, inputs)
+
+
+def single_threaded() -> AbstractContextManager:
+    """Keep each product on one thread in NumPy too, whose threads wait on each other if a core is busy."""
+    if load_graph("lstm_step") is not reference.lstm_step:
+        return nullcontext()
+    from threadpoolctl import threadpool_limits  # type: ignore[import-untyped]
+
+    return threadpool_limits(1, user_api="blas")
