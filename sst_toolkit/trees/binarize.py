@@ -34,8 +34,9 @@ class _Bracket:
 class Binarizer:
     """Collects trees from `open`, `word` and `close` calls.
 
-    Traces, CODE nodes and function tags are dropped. A unary chain becomes one node with the chain's topmost label. A node
-    with more children grows from its head, first to the right and then to the left, and the new nodes have no label:
+    Traces, CODE nodes and function tags are dropped. A unary chain becomes one node with the chain's topmost label.
+    A node with more children grows from its head, first to the right and then to the left, and the new nodes have no
+    label:
 
         (S NP VP .)  becomes  (S NP (-1 VP .))
 
