@@ -30,6 +30,7 @@ _GRADES = {
     2: "excellent|great|best",
 }
 _DEGREES = {"extremely": 3, "very": 2, "strongly": 2, "highly": 2, "somewhat": 0.5, "slightly": 0.4, "weakly": 0.4}
+_STARS = ["1", "2", "3", "4", "5"]
 _POLAR_SCHEMES = {2: "negative,positive", 3: "negative,neutral,positive", 5: "sst"}
 
 
@@ -116,8 +117,10 @@ def doubts_about_classes(
             "Check --label-column or, for ratings on a scale, pass --score-range LOW,HIGH."
         )
     elif (ordered := _graded(names)) and not any("," in name for name in names):
+        # Stars that happen not to occur are classes all the same.
+        ordered = _STARS if len(names) > 2 and "5" in names and set(names) < set(_STARS) else ordered
         spelled = shlex.quote(",".join(ordered))
-        named = f"--scheme {_POLAR_SCHEMES[len(names)]} " if len(names) in _POLAR_SCHEMES else ""
+        named = f"--scheme {_POLAR_SCHEMES[len(ordered)]} " if len(ordered) in _POLAR_SCHEMES else ""
         yield (
             "the classes have no order, so no polarity and no `binary` config. "
             f"If they run from negative to positive, pass {named}--labels {spelled}."
@@ -149,7 +152,9 @@ def doubts_about_labels(
         return
     yield from _hidden_labels(documents, spellings, options)
     classes = scheme.classes
-    numbers = spellings.class_numbers(scheme) if options.first_label is None else set()
+    # CoreNLP's classes count from 0.
+    is_settled = options.first_label is not None or options.format == "corenlp"
+    numbers = set() if is_settled else spellings.class_numbers(scheme)
     if numbers and spellings.count_from_one(scheme):
         yield f"the labels count from 1, so 1 was read as {classes[0]!r} and {len(classes)} as {classes[-1]!r}."
     elif numbers and 0 not in numbers:

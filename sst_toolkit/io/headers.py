@@ -77,7 +77,11 @@ def further_header_rows(header: list[str], rows: Sequence[list[str]]) -> int:
     for count, cells in enumerate(rows[:2], 1):
         if any(cell.startswith('{"ImportId"') for cell in cells):
             return count
-    below = {name_key(title): name_key(cell) for title, cell in zip(header, rows[0], strict=False)} if rows else {}
+    below = (
+        {name_key(title[:50]): name_key(cell[:50]) for title, cell in zip(header, rows[0], strict=False)}
+        if rows
+        else {}
+    )
     repeats_title = any(below.get(key) == key for key in _SURVEY_COLUMNS)
     return int(repeats_title or (below.get("respondentid") == "" and below.get("collectorid", "") == ""))
 

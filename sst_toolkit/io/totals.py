@@ -22,7 +22,7 @@ class Totals:
 
     def drop(self, table: Table, texts: list[str] | None = None) -> None:
         """Take in each batch in turn, with its column of texts, and remove a row of totals from the last."""
-        is_marked = table.is_last and bool(table) and name_key(table.cells[0][-1]).rstrip(":") in _MARKS
+        is_marked = table.is_last and bool(table) and name_key(table.cells[0][-1][:50]).rstrip(":") in _MARKS
         if texts is None or texts is not table.cells[0]:
             is_totals = is_marked and (texts is None or not texts[-1].strip() or real_number(texts[-1]) is not None)
         elif is_marked or not table.is_last:

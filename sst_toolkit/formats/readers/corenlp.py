@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from itertools import groupby
 
 from sst_toolkit.errors import excerpt, place
+from sst_toolkit.formats.label_cells import CellReader
 from sst_toolkit.formats.records import Cell, Document, Reader, Source
 from sst_toolkit.limits import MAX_TREE_TOKENS
 from sst_toolkit.progress import Notes
@@ -17,17 +18,16 @@ _LINE = re.compile(r"\s*(\S+)\s+(\S.*)", re.DOTALL)
 def read(source: Source, notes: Notes, scheme: Scheme | None) -> Iterator[Document]:
     options = source.options
     tokenizer = Tokenizer(options.language or "en", options.tokenized)
-    classes = Scheme.categories(options.labels) if options.labels else scheme or SST
+    cells = CellReader(scheme or (Scheme.categories(options.labels) if options.labels else SST), options, Notes())
 
     def labelled(line: int, text: str) -> tuple[Cell, int, str, list[str]]:
-        match = _LINE.fullmatch(text)
-        if not match or (label := classes.parse_class(match[1])) is None:
-            hint = f"Start each line with a class from 0 to {len(classes.classes) - 1}, or pass --scheme or --labels."
-            raise source.error(f"{excerpt(text)} is not a class and a text", hint, line)
+        if not (match := _LINE.fullmatch(text)):
+            raise source.error(f"{excerpt(text)} is not a class and a text", "Write it like `3 a good start`.", line)
+        cell = Cell(match[1], source.path, line)
         tokens = [token for sentence in tokenizer.split(match[2]) for token in sentence.tokens]
         if len(tokens) > MAX_TREE_TOKENS:
             raise source.error(f"a sentence has more than the limit of {MAX_TREE_TOKENS:,} tokens", "Split it.", line)
-        return Cell(match[1], source.path, line), label, match[2].strip(), tokens
+        return cell, cells.label(cell), match[2].strip(), tokens
 
     for is_filled, block in groupby(source.lines(), key=lambda numbered: bool(numbered[1].strip())):
         if not is_filled:

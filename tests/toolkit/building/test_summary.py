@@ -103,7 +103,7 @@ def test_ordinary_lines_raise_no_doubt(lines, tmp_path):
     [
         ({"t.txt": "(1 (-1 so) (1 calm))\n(0 (-1 so) (0 loud))\n"}, {}, "0 and 1.*--scheme negative,positive"),
         ({"t.csv": table("Very Bad", "Good", "Bad")}, LABEL, "--labels 'Very Bad,Bad,Good'"),
-        ({"t.csv": table(5, 4, 3, 2, 1)}, LABEL, "--scheme sst --labels 1,2,3,4,5"),
+        ({"t.csv": table(5, 4, 2, 1)}, LABEL, "--scheme sst --labels 1,2,3,4,5"),
         ({"t.csv": table(*"abcdefg")}, LABEL, "7 labels make 7 classes"),
         ({"t.csv": table(1, 5)}, LABEL | {"scheme": "sst"}, "1 was read as 'very negative'"),
         ({"t.csv": table(1, 4)}, LABEL | {"scheme": "sst"}, "count from 0, so 1 is 'negative'.*--labels 1,2,3,4,5"),

@@ -25,6 +25,12 @@ def test_of_two_spans_that_cross_the_first_stays():
     assert (nodes(labelled)[0, 2], left_out) == (1, 1)
 
 
+def test_a_sentence_and_its_phrases_count_from_the_same_number(tmp_path):
+    files = write_files(tmp_path, {"t.txt": "5 so calm\n1 so\n"})
+    bank = build_treebank(files, tmp_path / "bank", format="corenlp", first_label=1, parser=right_branching)
+    assert bank.table("sentences")["ptb"].to_pylist() == ["(4 (0 so) (-1 calm))"]
+
+
 def test_corenlps_phrases_label_nodes_even_against_the_parser(tmp_path):
     files = write_files(tmp_path, {"t.txt": "1 Not very calm.\n4 very calm\n3 calm\n\n\n3 Calm. Calm\n3 Calm\n"})
     bank = build_treebank(files, tmp_path / "bank", format="corenlp", parser=right_branching)
