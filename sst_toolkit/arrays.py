@@ -18,6 +18,7 @@ Floats = NDArray[np.floating[Any]]
 Keys = NDArray[np.uint64]
 Mask = NDArray[np.bool_]
 
+_FILTER_SIZE = 1 << 18
 _INLINE_BYTES = 12
 # By length, which bytes of a view are text. The last row is for all that are too long to lie in the view.
 _VIEW_MASKS = np.array(
@@ -47,6 +48,22 @@ def find(sorted_keys: Keys, keys: Keys) -> NDArray[np.int64]:
     """The position of each key among sorted ones, or -1."""
     if not len(sorted_keys):
         return np.full(len(keys), -1)
+    if len(sorted_keys) < _FILTER_SIZE // 16 < len(keys):
+        return _find_few(sorted_keys, keys)
+    return _search(sorted_keys, keys)
+
+
+def _find_few(sorted_keys: Keys, keys: Keys) -> NDArray[np.int64]:
+    """Keys are hashes, so their low bits rule out most of them several times faster than a search does."""
+    low_bits, occurs = _FILTER_SIZE - 1, np.zeros(_FILTER_SIZE, bool)
+    occurs[sorted_keys & low_bits] = True
+    candidates = np.flatnonzero(occurs[keys.astype(np.uint32) & low_bits])
+    positions = np.full(len(keys), -1)
+    positions[candidates] = _search(sorted_keys, keys[candidates])
+    return positions
+
+
+def _search(sorted_keys: Keys, keys: Keys) -> NDArray[np.int64]:
     positions = np.minimum(np.searchsorted(sorted_keys, keys), len(sorted_keys) - 1)
     return np.where(sorted_keys[positions] == keys, positions, -1)
 

@@ -69,7 +69,7 @@ def split_index(name: str) -> int | None:
 
 def group_keys(texts: Sequence[str]) -> Keys:
     """A key that texts share if they differ only in letter case or spacing."""
-    return text_keys("".join(text.casefold().split()) for text in texts)
+    return text_keys("".join(text.replace(" ", "").casefold().split()) for text in texts)
 
 
 def assign_parts(

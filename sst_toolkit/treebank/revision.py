@@ -3,6 +3,7 @@
 from collections import Counter, defaultdict
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
+from itertools import pairwise
 
 import numpy as np
 import pyarrow as pa
@@ -21,6 +22,8 @@ from sst_toolkit.trees.phrases import node_keys
 
 # A last shard with fewer rows takes new ones in, so that many small additions do not make many files.
 _SMALL_SHARD_ROWS = {"sentences": 1_000, "phrases": 20_000, "documents": 1_000}
+# Arrow copies a few long slices several times faster than it takes their rows one by one.
+_MAX_SLICES = 2_000
 
 
 @dataclass
@@ -195,6 +198,11 @@ class Rewriter:
 
 def _splice(rows: pa.Table, chosen: Mask, replacements: pa.Table) -> pa.Table:
     """Put the replacements, in order, in the chosen rows' places."""
+    if len(replacements) <= _MAX_SLICES:
+        places, pieces = np.flatnonzero(chosen).tolist(), []
+        for index, (previous, place) in enumerate(pairwise([-1, *places])):
+            pieces += [rows[previous + 1 : place], replacements.slice(index, 1)]
+        return pa.concat_tables([*pieces, rows[places[-1] + 1 :]])
     order = np.arange(len(rows))
     order[chosen] = len(rows) + np.arange(len(replacements))
     return pa.concat_tables([rows, replacements]).take(to_arrow(order))

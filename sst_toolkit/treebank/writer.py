@@ -18,7 +18,7 @@ import pyarrow.parquet as pq
 
 from sst_toolkit.errors import SstError
 from sst_toolkit.io.files import LOCK_NAME, locked, refuse_snapshot, sync_folder, write_atomically
-from sst_toolkit.treebank.card import SHARD_PATH, Card, Shard, format_card, has_card
+from sst_toolkit.treebank.card import SHARD_PATH, Card, Shard, format_card, has_card, read_card
 from sst_toolkit.treebank.card_text import describe
 from sst_toolkit.treebank.destinations import check_output
 from sst_toolkit.treebank.reader import Treebank, shard_digest
@@ -168,6 +168,9 @@ def rewriting(folder: Path, *, dry_run: bool = False) -> Iterator[ShardWriter]:
     folder.mkdir(parents=True, exist_ok=True)
     with locked(folder):
         check_destination(folder)
+        if (folder / _STAGING).exists() and has_card(folder):
+            # A writer was killed, perhaps before it had deleted the shards that hold what it removed.
+            _delete_shards(folder, keep={shard.path for shard in read_card(folder).shards})
         (folder / _STAGING).mkdir(exist_ok=True)
         try:
             with ThreadPoolExecutor(_WRITER_THREADS) as pool:

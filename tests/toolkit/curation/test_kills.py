@@ -9,6 +9,7 @@ import pytest
 
 from keeping import build, published, write
 from sst_toolkit import Treebank
+from sst_toolkit.treebank.editing import edit_treebank
 
 # Forks the command for each step in turn, and kills it just before that many changes to the disk have been made.
 # It notes the state that each kill left, and then runs the command to its end in the same place.
@@ -80,11 +81,11 @@ def test_a_kill_at_each_write_leaves_the_old_state_or_the_new(tmp_path, command)
     assert not run.returncode, run.stderr.decode()
     old, *killed, new = json.loads(run.stdout)
     assert (set(killed), old != new) == ({old, new}, True)
-    for step, state in enumerate(killed, 1):
-        bank = tmp_path / str(step) / name
-        assert Treebank.open(bank).fingerprint == new
-        if state == old:
-            published(bank)
+    for step in range(1, len(killed) + 1):
+        # The next writer clears up, even if it changes nothing.
+        with edit_treebank(tmp_path / str(step) / name) as edit:
+            assert edit.bank.fingerprint == new
+        assert command != "remove" or "Zork" not in published(edit.bank)
     if command == "remove":
         # The last kill before the commit left its private records behind, and they must not hold.
         step = killed.index(new)
