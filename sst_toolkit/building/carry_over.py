@@ -21,6 +21,7 @@ from sst_toolkit.treebank.records import Records
 from sst_toolkit.treebank.schema import columns_of
 from sst_toolkit.trees.phrases import parse_ids
 from sst_toolkit.votes.aggregation import Aggregation
+from sst_toolkit.votes.tickets import same_scale
 
 SCHEME_GIVEN = "scheme_given"
 # The other reading options describe one file, and columns may be named after people.
@@ -62,7 +63,7 @@ def carry_over(card: Card, old: Treebank | None, records: Records, notes: Notes)
     kept = ("id", "register", "owner_yaml", "owner_text", "removals")
     card = replace(card, **{name: getattr(old.card, name) for name in kept})
     aggregation = old.card.aggregation
-    if not _means_the_same(old.scheme, card.scheme):
+    if not same_scale(old.scheme, card.scheme):
         if _has_votes(old):
             cause = "the stored votes were cast under another label scheme, and would change their meaning"
             raise SstError(cause, path=old.path, hint="Leave --scheme out, or build into a new folder.")
@@ -96,11 +97,6 @@ def note_lost_trees(placement: Placement, stored: StoredTexts, notes: Notes) -> 
     if is_lost.any():
         first = stored.sentences["id"][int(is_lost.argmax())].as_py()
         notes.add(f"stored trees that these sources lack, dropped {_NAME_ADD}", is_lost.sum(), where=first)
-
-
-def _means_the_same(old: Scheme, new: Scheme) -> bool:
-    """A slider may be binned anew, and categories may be added at the end."""
-    return old.ticks == new.ticks and (old.is_slider or new.classes[: len(old.classes)] == old.classes)
 
 
 def uncounted_documents(old: Treebank, counted: Keys, scheme: Scheme) -> pa.Table:
