@@ -72,15 +72,18 @@ def write_parts(folder: Path, texts: list[str]) -> Path:
 
 def predict(parts: Path, output: Path, executor: str, on_shards: Callable[[int], None] | None = None) -> dict[str, Any]:
     """Time one run, and watch its memory and its finished shards."""
-    peaks, done = {"driver_mb": 0, "worker_mb": 0, "shards": 0}, threading.Event()
+    peaks = {"driver_mb": 0, "worker_mb": 0, "shards": 0, "driver_cpu_seconds": 0}
+    done = threading.Event()
 
     def watch() -> None:
         while not done.wait(0.25):
-            for process in psutil.process_iter(["cmdline", "memory_info"]):
+            for process in psutil.process_iter(["cmdline", "memory_info", "cpu_times"]):
                 title, memory = " ".join(process.info["cmdline"] or ()), process.info["memory_info"]
                 role = "worker_mb" if "ray::" in title or "LokyProcess" in title else "driver_mb"
                 if memory and (role == "worker_mb" or str(output) in title):
                     peaks[role] = max(peaks[role], round(memory.rss / 1e6))
+                if str(output) in title and (times := process.info["cpu_times"]):
+                    peaks["driver_cpu_seconds"] = round(times.user + times.system, 2)
             with suppress(OSError):
                 finished = len(list(output.with_name(f".{output.name}.sst-shards").glob("*.arrow")))
                 peaks["shards"] = max(peaks["shards"], finished)
@@ -89,10 +92,10 @@ def predict(parts: Path, output: Path, executor: str, on_shards: Callable[[int],
 
     watcher = threading.Thread(target=watch, daemon=True)
     watcher.start()
-    seconds = timed([*SST, "predict", parts, "-o", output, "--executor", executor])["seconds"]
+    times = timed([*SST, "predict", parts, "-o", output, "--executor", executor])
     done.set()
     watcher.join()
-    return {"seconds": seconds, **peaks}
+    return times | peaks
 
 
 def treebank_shards(scratch: Path, texts: list[str], executor: str) -> dict[str, list[str]]:
@@ -109,6 +112,20 @@ def treebank_shards(scratch: Path, texts: list[str], executor: str) -> dict[str,
         timed([*SST, *command, "--executor", executor])
         shards[str(command[0])] = sorted(str(path.relative_to(bank)) for path in bank.rglob("*.parquet"))
     return shards
+
+
+def extrapolate(local: dict[str, Any], texts: int, output_bytes: int) -> dict[str, float]:
+    """From the local run, whose workers' time can be counted. Start-up is included, so a short run overstates."""
+    times, driver = 100_000_000 / texts, local["driver_cpu_seconds"]
+    workers, shards = local["cpu_seconds"] - driver, max(1, local["shards"])
+    return {
+        "worker seconds a shard": round(workers / shards, 2),
+        "driver seconds a shard": round(driver / shards, 3),
+        "shards": round(times * shards),
+        "worker core hours": round(times * workers / 3600, 1),
+        "driver hours": round(times * driver / 3600, 2),
+        "output_gb": round(times * output_bytes / 1e9, 1),
+    }
 
 
 def run(scratch: Path, texts: list[str], *, quick: bool) -> dict[str, Any]:
@@ -129,7 +146,7 @@ def run(scratch: Path, texts: list[str], *, quick: bool) -> dict[str, Any]:
     killed_at: list[int] = []
 
     def kill_midway(shards: int) -> None:
-        if not killed_at and 2 * shards >= max(1, runs["local"]["shards"] - 1):
+        if not killed_at and shards >= (1 if quick else runs["local"]["shards"] / 2):
             killed_at.append(shards)
             cluster.remove_node(second_node, allow_graceful=False)
 
@@ -141,6 +158,7 @@ def run(scratch: Path, texts: list[str], *, quick: bool) -> dict[str, Any]:
     return {
         "texts": len(texts),
         "output_mb": round(outputs["local"].stat().st_size / 1e6, 1),
+        "100 million texts": extrapolate(runs["local"], len(texts), outputs["local"].stat().st_size),
         "without a cluster": refused.stderr,
         "killed after shards": killed_at[0] if killed_at else None,
         "same shards": {command: ray_shards[command] == local_shards[command] for command in local_shards},

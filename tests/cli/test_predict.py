@@ -125,9 +125,9 @@ def test_endless_input_is_read_a_bounded_batch_at_a_time(monkeypatch):
         return b"one two three four five\n" * 10_000
 
     monkeypatch.setattr(sys, "stdin", SimpleNamespace(buffer=SimpleNamespace(read1=read1)))
-    batches = list(islice(predict("-", tokenized=True).texts, 4))
+    batches = list(islice(predict("-", tokenized=True).texts, 5))
     assert len(reads) == 2
-    assert max(map(len, batches)) < 10_000
+    assert max(map(len, batches)) < 5_000
     lines = [line for batch in batches for line in batch.fields["line"]]
     assert lines == list(range(1, len(lines) + 1))
 

@@ -33,7 +33,7 @@ class SavedPredictions(TypedDict):
     notes: list[dict[str, Any]]
 
 
-@dataclass
+@dataclass(eq=False, repr=False)
 class PredictionRun(Iterator[Prediction]):
     """Labels its input as it is consumed, once: by iterating, or by `save`.
 

@@ -13,7 +13,7 @@ from sst_toolkit.limits import MAX_TEXT_CHARS
 from sst_toolkit.trees.corpus import Corpus
 from sst_toolkit.trees.ptb import looks_like_trees, parse_trees
 
-BATCH_TOKENS = 40_000
+BATCH_TOKENS = 20_000
 CHARS_A_TOKEN = 5
 NOT_TREES_HINT = "If this is plain text and not trees, add --no-trees."
 _SNIFFED_CHARS = 200_000

@@ -19,12 +19,12 @@ NO_NAMESPACES = 77
 @pytest.mark.corpus
 @pytest.mark.skipif(not (os.environ.get("CI") and find_spec("ray")), reason="starts a cluster; needs CI=true and Ray")
 def test_two_nodes_give_the_local_bytes_though_one_is_killed(corpora):
-    command = [sys.executable, BENCHMARK, corpora, "--texts", "9000", "--quick"]
+    command = [sys.executable, BENCHMARK, corpora, "--texts", "6000", "--quick"]
     result = subprocess.run(command, capture_output=True, text=True, timeout=900)
     if result.returncode == NO_NAMESPACES:
         pytest.skip(result.stderr)
     assert result.returncode == 0, result.stderr
-    found = json.loads(result.stdout)
+    found = json.loads(result.stdout[result.stdout.index("{\n") :])
     assert "ray start" in found["without a cluster"]
     assert found["same shards"] == {"build-treebank": True, "add": True, "fill": True}
     assert found["killed after shards"] < found["local"]["shards"]
