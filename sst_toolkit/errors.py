@@ -38,7 +38,7 @@ class MissingFileError(SstError, FileNotFoundError):
         return type(self), (self.cause,), vars(self)
 
 
-class MissingLibraryError(SstError, ImportError):
+class MissingLibraryError(SstError, ImportError):  # type: ignore[misc]
     pass
 
 

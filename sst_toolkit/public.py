@@ -29,8 +29,8 @@ def with_own_errors(function: Callable[Parameters, Result]) -> Callable[Paramete
             cause = error.strerror or "there is no such file"
             raise MissingFileError(cause, path=error.filename, hint="Check the path.") from error
         except (TypeError, AttributeError) as error:
-            if cause := _mismatch(function, args, kwargs):
-                raise WrongTypeError(cause, hint=f"See help({function.__qualname__}).") from error
+            if mismatch := _mismatch(function, args, kwargs):
+                raise WrongTypeError(mismatch, hint=f"See help({function.__qualname__}).") from error
             raise
 
     return call

@@ -41,8 +41,8 @@ def explain(
     node_tree = trees.node_tree
     support = _support(by_node, by_text, tree_text[node_tree], scheme).tolist()
     found: list[list[int]] = [[] for _ in texts]
-    for text, node in _carriers(trees, tree_text, support):
-        found[text].append(node)
+    for index, node in _carriers(trees, tree_text, support):
+        found[index].append(node)
 
     first_token = trees.token_offsets[node_tree]
     token_start, token_end = offsets
