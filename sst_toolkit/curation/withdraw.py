@@ -150,7 +150,7 @@ def _withdraw(ledger: Ledger, chosen: Choice, reason: str, notes: Notes) -> int:
 def _restore(ledger: Ledger, chosen: Choice, notes: Notes) -> int:
     returning = chosen(ledger.withdrawn) & has_reason(ledger.withdrawn, WITHDRAWN, WORKER_WITHDRAWN)
     erased = int(np.sum(chosen(ledger.erased) & ~has_reason(ledger.erased, REPLACED)))
-    if erased and not returning.any():
+    if erased and not returning.any() and not chosen(ledger.votes).any():
         raise SstError("these votes were erased, which cannot be undone", hint="The worker can vote under a new name.")
     notes.add("votes that were erased, and stay so", erased)
     notes.add("votes that had not been withdrawn", chosen(ledger.votes).sum())

@@ -94,13 +94,14 @@ class Ledger:
             self.withdrawn = where(self.withdrawn, ~isin(answer_keys(self.withdrawn), answers[is_new]))
         leave_out(isin(answers, answer_keys(self.withdrawn)), _STALE)
 
+        is_first_answer = is_new & ~isin(ids, vote_ids(self.votes))
         self.votes = pa.concat_tables([self.votes, where(incoming, is_new)])
         outdated = occurrence_numbers(vote_ids(self.votes)[::-1])[::-1] > 0
         if outdated.any():
             first = int(np.argmax(is_new & isin(ids, vote_ids(self.votes)[outdated])))
             notes.add("answers replaced by a corrected one (see withdrawn_votes)", outdated.sum(), where=place(first))
             self.move_aside(outdated, REPLACED)
-        notes.add(_BY_OWNER, self._stop_late_votes(ids[is_new]))
+        notes.add(_BY_OWNER, self._stop_late_votes(ids[is_first_answer]))
 
     def rename(self, named: pa.Table) -> int:
         """Give stored answers the workers of these equal ones, and return how many changed hands."""
