@@ -1,5 +1,6 @@
 """The votes of a build: those in its vote files, and those that came beside its texts."""
 
+from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -77,12 +78,13 @@ class VoteFiles:
         return SheetRows.of(dictionary.keys[by_id[entries[found]]], values[found], np.zeros(found.sum()))
 
     def _add_text_votes(
-        self, reader: VoteImport, votes: list[tuple[int, int, Cell]], scheme: Scheme, path: Path
+        self, reader: VoteImport, votes: list[tuple[int, int, Cell, str]], scheme: Scheme, path: Path
     ) -> None:
         """A platform's votes get the ids that `sst job import` would give them, so that it can take later downloads."""
         submissions: dict[tuple[str, int, str], Submission] = {}
         plain = []
-        for key, value, cell in votes:
+        documents_of: dict[tuple[int, int, str], dict[str, int]] = defaultdict(dict)
+        for key, value, cell, document in votes:
             if cell.assignment:
                 platform, _, name = cell.assignment.partition(" ")
                 status = Status.REJECTED if cell.rejected else Status.SUBMITTED
@@ -91,9 +93,13 @@ class VoteFiles:
                 work.answers.append(Answer(f"p{key:016x}", str(value) if scheme.is_slider else scheme.classes[value]))
                 submissions[row] = work._replace(seconds=cell.seconds and cell.seconds * len(work.answers))
             else:
-                plain.append((key, value, cell.line, cell.worker))
+                # One text under two ids was judged twice, even if a worker gave both the same answer.
+                documents = documents_of[key, value, cell.worker]
+                plain.append((key, value, cell.line, cell.worker, documents.setdefault(document, len(documents))))
         if submissions:
             reader.submissions.read(list(submissions.values()), platform, path, as_source=True)
         if plain:
-            keys, values, lines, workers = zip(*plain, strict=True)
-            reader.add_rows(SheetRows.of(np.array(keys, np.uint64), values, lines), workers, path)
+            keys, values, lines, workers, repeats = zip(*plain, strict=True)
+            rows = SheetRows.of(np.array(keys, np.uint64), values, lines)
+            rows.repeats[:] = repeats
+            reader.add_rows(rows, workers, path)

@@ -140,8 +140,8 @@ class Cell:
     rejected: bool = False
 
 
-TextVotes = dict[Path, list[tuple[int, int, Cell]]]
-"""Single votes on whole texts, by file: the text's key, the vote's value and its cell."""
+TextVotes = dict[Path, list[tuple[int, int, Cell, str]]]
+"""Single votes on whole texts, by file: the text's key, the vote's value, its cell and the document's id."""
 
 
 @dataclass(slots=True)

@@ -18,8 +18,10 @@ def identify_named(rows: SheetRows, stored: StoredRows) -> None:
     the file does not repeat, or else is a further one.
     """
     slots, stored_slots = hash_keys(rows.workers, rows.phrases), hash_keys(stored.workers, stored.phrases)
-    answers = hash_keys(slots, rows.values)
-    known = first_rows(hash_keys(stored_slots, stored.values), answers)
+    values = hash_keys(rows.values, rows.repeats)
+    stored_values = hash_keys(stored.values, occurrence_numbers(hash_keys(stored_slots, stored.values)))
+    answers = hash_keys(slots, values)
+    known = first_rows(hash_keys(stored_slots, stored_values), answers)
     rows.assignments[:], rows.ids[:] = rows.workers, hash_keys(slots, 0)
     rows.ids[known >= 0] = stored.ids[known[known >= 0]]
 
@@ -27,11 +29,11 @@ def identify_named(rows: SheetRows, stored: StoredRows) -> None:
     contested = unknown_slots[(occurrence_numbers(unknown_slots) > 0) | isin(unknown_slots, stored_slots)]
     held: dict[int, dict[int, int]] = defaultdict(dict)
     for row in np.flatnonzero(isin(stored_slots, contested)).tolist():
-        held[int(stored_slots[row])].setdefault(int(stored.values[row]), int(stored.ids[row]))
+        held[int(stored_slots[row])].setdefault(int(stored_values[row]), int(stored.ids[row]))
     unsettled = np.flatnonzero(isin(slots, contested))
     for group in groups(hash_keys(rows.files, slots)[unsettled]):
-        slot, values = slots[unsettled[group[0]]], rows.values[unsettled[group]].tolist()
-        rows.ids[unsettled[group]] = np.array(_ids_in_slot(slot, values, held[int(slot)]), np.uint64)
+        chosen, slot = unsettled[group], slots[unsettled[group[0]]]
+        rows.ids[chosen] = np.array(_ids_in_slot(slot, values[chosen].tolist(), held[int(slot)]), np.uint64)
 
 
 def _ids_in_slot(slot: np.uint64, values: list[int], id_of_value: dict[int, int]) -> list[int]:

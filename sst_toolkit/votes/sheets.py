@@ -55,6 +55,7 @@ class SheetRows(_Columns):
         jobs: The job on each row's ticket, or 0.
         assignments: The block on its ticket. Without one it is 0, until the row's batch is known.
         files: The number of its file.
+        repeats: How many rows before it are the same in all else, and yet are known to be other judgements.
         ids: Its `vote_id`, which the rules fill in.
     """
 
@@ -65,13 +66,15 @@ class SheetRows(_Columns):
     assignments: Keys
     files: Ints
     lines: Ints
+    repeats: Ints
     ids: Keys
 
     @classmethod
     def of(cls, phrases: Keys, values: ArrayLike, lines: ArrayLike) -> Self:
         workers, jobs, assignments, ids = np.zeros((4, len(phrases)), np.uint64)
         values, lines = np.asarray(values, np.int16), np.asarray(lines, np.int64)
-        return cls(phrases, values, workers, jobs, assignments, np.zeros(len(phrases), np.int32), lines, ids)
+        files, repeats = np.zeros((2, len(phrases)), np.int32)
+        return cls(phrases, values, workers, jobs, assignments, files, lines, repeats, ids)
 
     @classmethod
     def concat(cls, parts: list[Self]) -> Self:

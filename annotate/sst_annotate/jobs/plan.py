@@ -8,6 +8,7 @@ from typing import Self
 
 import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 
 from sst_annotate.jobs.gold import Check
 from sst_annotate.jobs.selection import Items
@@ -15,9 +16,11 @@ from sst_annotate.platforms.platform import Part, Questions
 from sst_toolkit import arrays
 from sst_toolkit.trees.phrases import parse_ids
 from sst_toolkit.trees.tokenization import detokenize
+from sst_toolkit.trees.tokenization.english_words import FUSED_WORDS
 from sst_toolkit.votes.hashing import hash_keys
 
 _TEXTS_AT_ONCE = 50_000
+_NOT_PLAIN_WORDS = "|".join([r"[^a-z0-9 -]", *(rf"\b{word[:3]} {word[3:]}\b" for word in sorted(FUSED_WORDS))])
 
 
 @dataclass(frozen=True)
@@ -49,8 +52,8 @@ class Plan:
     def as_written(self) -> Self:
         """The same, with phrases as people write them: `can't`, and not `ca n't`."""
         pool = self.items.text_pool
-        slices = (pool.slice(start, _TEXTS_AT_ONCE).to_pylist() for start in range(0, len(pool), _TEXTS_AT_ONCE))
-        written = pa.concat_arrays([arrays.strings(map(detokenize, texts)) for texts in slices])
+        starts = range(0, len(pool), _TEXTS_AT_ONCE)
+        written = pa.concat_arrays([detokenize_all(pool.slice(start, _TEXTS_AT_ONCE)) for start in starts])
         return replace(
             self, items=replace(self.items, text_pool=written), checks=replace(self.checks, text_pool=written)
         )
@@ -86,6 +89,14 @@ class Plan:
             np.insert(items.text_index, places, checks.text_index),
             items.text_pool,
         )
+
+
+def detokenize_all(texts: pa.LargeStringArray) -> pa.LargeStringArray:
+    """Over half of all phrases are plain words, which are shown as they are stored."""
+    may_change = pc.match_substring_regex(texts, _NOT_PLAIN_WORDS, ignore_case=True)
+    return pc.replace_with_mask(
+        texts, may_change, arrays.strings(map(detokenize, texts.filter(may_change).to_pylist()))
+    )
 
 
 def _questions(items: Items, size: int) -> Iterator[Questions]:

@@ -179,7 +179,7 @@ class _TextStage:
                 continue
             key, n_tokens = keys[number]
             for value, cell in item.votes:
-                self.votes[cell.path].append((key, value, cell))
+                self.votes[cell.path].append((key, value, cell, item.document.id))
             if item.is_kept:
                 kept_as[number] = len(self.texts)
                 self.texts.append(Text(item.document, key, n_tokens, item.label, item.counts, item.top_label))

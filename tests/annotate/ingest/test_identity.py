@@ -206,6 +206,14 @@ def test_one_of_a_workers_two_votes_comes_again(bank, tmp_path):
     assert values(bank) == [5, 20]
 
 
+def test_one_text_under_two_ids_was_judged_twice(tmp_path):
+    rows = [{"id": name, "text": "Good pie.", "worker": "w1", "mood": "glad"} for name in "aab"]
+    options = {"id_column": "id", "vote_columns": ["mood"], "scheme": "sad,glad", "min_votes": 1}
+    for _ in range(2):
+        bank = build_treebank(write_csv(tmp_path / "v.csv", rows), tmp_path / "bank", parser=right_branching, **options)
+        assert len(stored(bank)) == 2 and bank.notes.counts["rows that repeat a worker's vote, counted once"] == 1
+
+
 def test_paid_votes_on_a_tree_that_left_are_kept(bank, job, send, tmp_path):
     build(tmp_path, numbers=(1, 2, 3))
     result = send(job[0])

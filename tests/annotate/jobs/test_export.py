@@ -1,5 +1,6 @@
 import html
 import json
+import random
 import re
 from collections import Counter
 from xml.etree import ElementTree
@@ -9,10 +10,12 @@ import pytest
 from builders import right_branching
 from labelling import PHRASES, SHOWN, filled, mturk_results, read_csv, small_bank, stored, without_tickets, write_csv
 from sst_annotate import Selection, export_job, import_votes, quality_report
+from sst_annotate.jobs.plan import detokenize_all
 from sst_annotate.jobs.selection import select
 from sst_annotate.platforms import label_studio
-from sst_toolkit import SstError, Treebank, build_treebank, phrase_id
+from sst_toolkit import SstError, Treebank, arrays, build_treebank, phrase_id
 from sst_toolkit.treebank import writer
+from sst_toolkit.trees.tokenization import detokenize
 
 
 def test_sheet_has_a_row_for_each_wanted_judgement(tmp_path, sst):
@@ -184,3 +187,26 @@ def test_bad_options(sample_bank, tmp_path, sst, options):
     result = sst("job", "export", sample_bank, "-o", tmp_path / "job", *options.split())
     assert result.exit_code == 1 and result.stderr.startswith("Error: ")
     assert not (tmp_path / "job").exists()
+
+
+def test_passing_over_plain_words_changes_no_text():
+    rng, tokens = (
+        random.Random(0),
+        ["Gon", "na", "can", "not", "ca", "n't", "``", "''", ".", "(", "well-made", "7", "好"],
+    )
+    texts = [" ".join(rng.choices(tokens, k=rng.randint(1, 4))) for _ in range(2_000)]
+    assert detokenize_all(arrays.strings(texts)).to_pylist() == list(map(detokenize, texts))
+
+
+@pytest.mark.parametrize("dropped", [[], ["ticket"], ["phrase_id"], ["phrase_id", "ticket"]])
+def test_phrases_go_out_as_people_write_them_and_come_back(tmp_path, dropped):
+    (tmp_path / "trees.txt").write_text("(-1 (-1 (-1 ca) (-1 n't)) (-1 (-1 ``) (-1 (-1 win) (-1 ''))))")
+    bank = build_treebank(tmp_path / "trees.txt", tmp_path / "bank").path
+    export_job(bank, tmp_path / "job", selection=Selection(judges=1))
+    rows = [row | {"value": number} for number, row in enumerate(read_csv(tmp_path / "job/tasks.csv"), 1)]
+    assert "can't “win”" in [row["phrase"] for row in rows]
+    kept = [{name: cell for name, cell in row.items() if name not in dropped} for row in rows]
+    import_votes(bank, write_csv(tmp_path / "filled.csv", kept))
+    assert {vote["phrase_id"]: vote["value"] for vote in stored(bank)} == {
+        row["phrase_id"]: row["value"] for row in rows
+    }
