@@ -13,8 +13,8 @@ from sst_toolkit.progress import Notes, Progress
 from sst_toolkit.treebank.editing import Edit
 from sst_toolkit.treebank.reader import Treebank
 from sst_toolkit.trees.phrases import distinct, parse_ids
-from sst_toolkit.votes.batches import numbered
 from sst_toolkit.votes.hashing import hash_keys, occurrence_numbers
+from sst_toolkit.votes.identity.batches import numbered
 from sst_toolkit.votes.ledger import Ledger
 from sst_toolkit.votes.rows import answer_keys, assignment_keys, vote_ids, where, worker_keys
 

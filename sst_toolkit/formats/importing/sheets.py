@@ -20,7 +20,7 @@ from sst_toolkit.io.files import StrPath
 from sst_toolkit.io.tables import Table
 from sst_toolkit.progress import Notes
 from sst_toolkit.trees.phrases import text_keys
-from sst_toolkit.votes.batches import TELLING_VOTES
+from sst_toolkit.votes.identity.batches import TELLING_VOTES
 from sst_toolkit.votes.sheets import SheetRows
 from sst_toolkit.votes.tickets import TICKET, Tickets
 

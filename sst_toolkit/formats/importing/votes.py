@@ -23,7 +23,7 @@ from sst_toolkit.io.tables import Table
 from sst_toolkit.treebank.private import where_it_is
 from sst_toolkit.trees.phrases import parse_ids
 from sst_toolkit.votes.hashing import hash_keys
-from sst_toolkit.votes.identity import SheetImport
+from sst_toolkit.votes.identity.tables import SheetImport
 from sst_toolkit.votes.joining import join_ledger
 from sst_toolkit.votes.ledger import Ledger
 from sst_toolkit.votes.rows import answer_keys, pseudonym_keys, vote_ids, where, worker_keys

@@ -11,8 +11,8 @@ import numpy as np
 
 from sst_toolkit.arrays import Ints, Keys, Mask, find
 from sst_toolkit.io.files import StrPath
-from sst_toolkit.votes.batches import TELLING_VOTES, Batches, Likeness, numbered, signature
 from sst_toolkit.votes.hashing import groups, hash_keys, occurrence_numbers
+from sst_toolkit.votes.identity.batches import TELLING_VOTES, Batches, Likeness, numbered, signature
 from sst_toolkit.votes.sheets import SheetRows, Unnamed, doubt
 
 # The share of equal votes from which a table may be a stored one: one that named nobody, and any other.

@@ -6,8 +6,8 @@ import numpy as np
 
 from sst_toolkit import arrays
 from sst_toolkit.arrays import isin
-from sst_toolkit.votes.batches import TELLING_VOTES
 from sst_toolkit.votes.hashing import first_rows, groups, hash_keys, occurrence_numbers
+from sst_toolkit.votes.identity.batches import TELLING_VOTES
 from sst_toolkit.votes.sheets import SheetRows, StoredRows
 
 

@@ -17,16 +17,16 @@ from sst_toolkit.errors import SstError, excerpt, place
 from sst_toolkit.io.files import StrPath
 from sst_toolkit.progress import Notes
 from sst_toolkit.trees.phrases import distinct
-from sst_toolkit.votes.batches import Batches, numbered
 from sst_toolkit.votes.hashing import first_rows, groups, hash_keys, occurrence_numbers
+from sst_toolkit.votes.identity.batches import Batches, numbered
+from sst_toolkit.votes.identity.by_content import HALF, NEARLY_ALL, UnnamedRules
+from sst_toolkit.votes.identity.by_ticket import identify_tickets
+from sst_toolkit.votes.identity.by_worker import find_renamed, identify_named
 from sst_toolkit.votes.jobs import JobRecords
 from sst_toolkit.votes.ledger import Ledger
-from sst_toolkit.votes.named_rules import find_renamed, identify_named
 from sst_toolkit.votes.pseudonyms import Workers
 from sst_toolkit.votes.rows import assignment_keys, make_votes, pseudonym_keys, where
 from sst_toolkit.votes.sheets import SOURCE, SheetRows, StoredRows, Unnamed, doubt
-from sst_toolkit.votes.ticket_rules import identify_tickets
-from sst_toolkit.votes.unnamed_rules import HALF, NEARLY_ALL, UnnamedRules
 
 
 @dataclass

@@ -1,0 +1,1 @@
+"""Which stored vote, if any, each row of a table is."""
