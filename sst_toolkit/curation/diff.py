@@ -9,7 +9,7 @@ import pyarrow.compute as pc
 
 from sst_toolkit import arrays
 from sst_toolkit.arrays import Ints, Keys, to_arrow, to_numpy
-from sst_toolkit.building.history.identities import pair_up
+from sst_toolkit.building.history.identities import pair_rows
 from sst_toolkit.curation.lookup import all_splits, rows_with_keys
 from sst_toolkit.errors import SstError
 from sst_toolkit.io.files import StrPath
@@ -133,10 +133,8 @@ class _Comparison:
             tables = [
                 rows.append_column("brackets", pc.replace_substring_regex(rows["ptb"], _LABEL, "(")) for rows in tables
             ]
-        rounds = [
-            tuple(_tuples(rows, names) for rows in tables) for names in (["id", "text"], ["split", "text"], ["text"])
-        ]
-        return _Paired(*tables, pair_up(*rounds))
+        old, new = (rows.select(["id", "split", "text"]).to_pylist() for rows in tables)
+        return _Paired(tables[0], tables[1], pair_rows(old, new, ["id", "text"], ["split", "text"], ["text"]))
 
     def phrases(self) -> _Paired:
         tables = []
@@ -156,16 +154,14 @@ class _Comparison:
 
     def name_phrases(self, items: Sequence[dict[str, Any]]) -> None:
         """Add the `text` of each item's phrase or document, which is None if neither treebank has it."""
-        keys, texts = parse_ids([item["phrase_id"] for item in items]), {}
+        keys = parse_ids([item["phrase_id"] for item in items])
+        texts: dict[str, str] = {}
         for bank in self._banks:
             for config in ("documents", "phrases"):
-                texts |= dict(_tuples(rows_with_keys(bank, config, keys, ["phrase_id", "text"]), ["phrase_id", "text"]))
+                rows = rows_with_keys(bank, config, keys, ["phrase_id", "text"])
+                texts |= zip(rows["phrase_id"].to_pylist(), rows["text"].to_pylist(), strict=True)
         for item in items:
             item["text"] = texts.get(item["phrase_id"])
-
-
-def _tuples(rows: pa.Table, names: Sequence[str]) -> list[tuple[Any, ...]]:
-    return list(zip(*(rows[name].to_pylist() for name in names), strict=True))
 
 
 def _with_names(rows: pa.Table, bank: Treebank) -> pa.Table:

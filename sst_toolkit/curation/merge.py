@@ -136,9 +136,10 @@ class _Merger:
             self._removed_keys.append(keys)
         workers = self.votes.absorb(bank, self.notes)
         self._excluded |= {workers[pseudonym] for pseudonym in bank.card.aggregation.excluded}
+        documents: dict[str, str] = {}
         if bank is self._banks[0]:
             self.union = TextUnion(texts, dict(bank.card.last_numbers), bank.scheme.classes)
-            documents, sentences = {}, {id: id for id in texts.sentences["id"].to_pylist()}
+            sentences = {id: id for id in texts.sentences["id"].to_pylist()}
         else:
             documents, sentences = self.union.join(texts, bank)
             names = {"documents": documents, "sentences": sentences, "workers": workers}

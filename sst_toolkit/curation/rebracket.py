@@ -139,7 +139,8 @@ class Rebracketing:
 
 def _pair_with_sentences(trees: Corpus, texts: list[str], rows: pa.Table, path: StrPath | None) -> dict[int, int]:
     """The tree for each row that is to change. Of several with the same tokens, those as stored are passed over."""
-    rows_of, trees_of = defaultdict(list), defaultdict(dict)
+    rows_of: dict[str, list[int]] = defaultdict(list)
+    trees_of: dict[str, dict[str, int]] = defaultdict(dict)
     for index, text in enumerate(joined_tokens(rows).to_pylist()):
         rows_of[text].append(index)
     for index, (text, ptb) in enumerate(zip(texts, format_trees(trees).to_pylist(), strict=True)):
@@ -147,7 +148,8 @@ def _pair_with_sentences(trees: Corpus, texts: list[str], rows: pa.Table, path: 
             hint = "A corrected tree keeps its tokens: start from `sst export`. To bring in a new one, use `sst add`."
             raise SstError(f"no sentence has the tokens of tree {index + 1:,}, {excerpt(text)}", path=path, hint=hint)
         trees_of[text].setdefault(ptb, index)
-    stored, chosen = rows["ptb"].to_pylist(), {}
+    stored = rows["ptb"].to_pylist()
+    chosen: dict[int, int] = {}
     for text, offered in trees_of.items():
         present = {stored[row] for row in rows_of[text]}
         new = [index for ptb, index in offered.items() if ptb not in present or len(offered) == 1]

@@ -178,7 +178,7 @@ def _keys_that_go(edit: Edit, sentences: pa.Table, documents: pa.Table, notes: N
     keys = distinct(np.concatenate([nodes.keys, parse_ids(documents["phrase_id"]), _earlier_phrases(edit, sentences)]))
     phrases = rows_with_keys(edit.bank, "phrases", keys, ["phrase_id", "n_occurrences"])
     entries = arrays.find(keys, parse_ids(phrases["phrase_id"]))
-    in_trees = np.bincount(entries, to_numpy(phrases["n_occurrences"]), len(keys)) > nodes.count(keys)
+    in_trees = np.bincount(entries, to_numpy(phrases["n_occurrences"]), len(keys)) > nodes.occurrences(keys)
     others = rows_with_keys(edit.bank, "documents", keys, ["id", "phrase_id"])
     others = others.filter(to_arrow(~is_in_texts(others["id"], edit.revision.leaving["documents"])))
     shortened = [columns["phrase_id"] for batches in edit.revision.documents.values() for columns in batches]

@@ -10,7 +10,7 @@ import pyarrow.compute as pc
 
 from sst_toolkit import arrays
 from sst_toolkit.arrays import Keys, is_in_texts, to_arrow
-from sst_toolkit.building.history.identities import DOCUMENT_PREFIX, last_document_number, pair_up
+from sst_toolkit.building.history.identities import DOCUMENT_PREFIX, last_document_number, pair_rows, pair_up
 from sst_toolkit.building.history.removals import Removal, text_hashes
 from sst_toolkit.building.history.tree_corrections import same_brackets
 from sst_toolkit.curation.lookup import all_splits
@@ -126,7 +126,7 @@ class TextUnion:
         taken = {row["id"] for row in ours}
         # Two ids that a source gave are two documents, however alike their texts.
         partners = pair_up(
-            tuple([(row["id"], row["text"]) for row in rows] for rows in (ours, other.documents)),
+            ([(row["id"], row["text"]) for row in ours], [(row["id"], row["text"]) for row in other.documents]),
             ([_if_numbered(row) for row in ours], [row["text"] for row in other.documents]),
             ([row["text"] for row in ours], [_if_numbered(row) for row in other.documents]),
         )
@@ -157,12 +157,8 @@ class TextUnion:
         ours, theirs = (texts.sentences.select(columns).to_pylist() for texts in (self.texts, other))
         for row in theirs:
             row["document_id"] = document_ids.get(row["document_id"])
-        partners = pair_up(
-            *(
-                tuple([tuple(row[name] for name in names) for row in rows] for rows in (ours, theirs))
-                for names in (("document_id", "text", "id"), ("document_id", "text", "split"), ("document_id", "text"))
-            )
-        )
+        same_text = ("document_id", "text")
+        partners = pair_rows(ours, theirs, (*same_text, "id"), (*same_text, "split"), same_text)
         self._join_trees(other, partners)
         taken, ids, new = {row["id"] for row in ours}, {}, []
         for index, (row, partner) in enumerate(zip(theirs, partners.tolist(), strict=True)):

@@ -65,7 +65,7 @@ class Nodes(NamedTuple):
         keys, labels = zip((np.empty(0, np.uint64), np.empty(0, np.int16)), *parts, strict=True)
         return cls(np.concatenate(keys), np.concatenate(labels))
 
-    def count(self, keys: Keys) -> Ints:
+    def occurrences(self, keys: Keys) -> Ints:
         ordered = np.sort(self.keys)
         return np.searchsorted(ordered, keys, "right") - np.searchsorted(ordered, keys)
 
@@ -86,12 +86,12 @@ class PhraseChanges:
         self._trees = arriving
         self._lost, self._gained = Nodes.of(leaving), Nodes.of(arriving)
         keys = distinct(np.concatenate([self._lost.keys, self._gained.keys]))
-        growth = self._gained.count(keys) - self._lost.count(keys)
+        growth = self._gained.occurrences(keys) - self._lost.occurrences(keys)
         # A re-bracketed tree gives most of its nodes back, and those cancel out.
         relabelled = np.zeros(len(keys), bool)
         for label in np.unique(np.concatenate([self._lost.labelled.labels, self._gained.labelled.labels])):
             lost, gained = (Nodes(n.keys[n.labels == label], n.labels) for n in (self._lost, self._gained))
-            relabelled |= lost.count(keys) != gained.count(keys)
+            relabelled |= lost.occurrences(keys) != gained.occurrences(keys)
         changed = relabelled | (growth != 0)
         self.keys, self._growth, self._relabelled = keys[changed], growth[changed], relabelled[changed]
         self.moves_labels = bool(relabelled.any())

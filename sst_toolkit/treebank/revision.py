@@ -3,6 +3,7 @@
 from collections import Counter, defaultdict
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
+from functools import partial
 from itertools import pairwise
 
 import numpy as np
@@ -66,7 +67,7 @@ class Rewriter:
             texts = self._phrases(split)
             trees = self.revision.trees[split]
             sentences = (self.labeller.sentences(columns, corpus, node_keys(corpus)) for columns, corpus in trees)
-            self._texts("sentences", split, sentences, lambda shard, texts=texts: self._holding(shard, texts))
+            self._texts("sentences", split, sentences, partial(self._holding, texts=texts))
             documents = map(self.labeller.documents, self.revision.documents[split])
             self._texts("documents", split, documents, lambda shard: self._is_touched(self.bank.shard_keys(shard)))
 

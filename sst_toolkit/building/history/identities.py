@@ -2,8 +2,10 @@
 
 import re
 from collections import defaultdict, deque
-from collections.abc import Hashable, Iterable, Sequence
+from collections.abc import Hashable, Iterable, Mapping, Sequence
 from functools import cached_property
+from operator import itemgetter
+from typing import Any
 
 import numpy as np
 import pyarrow as pa
@@ -77,6 +79,13 @@ def pair_up(*rounds: tuple[Sequence[Hashable], Iterable[Hashable]]) -> NDArray[n
             if count - 1 not in partners and waiting.get(key):
                 partners[count - 1] = waiting[key].popleft()
     return np.array([partners.get(index, -1) for index in range(count)], np.int64)
+
+
+def pair_rows(
+    old: Sequence[Mapping[str, Any]], new: Sequence[Mapping[str, Any]], *rounds: Sequence[str]
+) -> NDArray[np.int64]:
+    """`pair_up` for rows, where each round names the columns that must be equal."""
+    return pair_up(*((list(map(key, old)), map(key, new)) for key in (itemgetter(*names) for names in rounds)))
 
 
 def last_document_number(ids: Iterable[str], last_numbers: dict[str, int]) -> int:
