@@ -1,26 +1,26 @@
 """Reading a treebank folder."""
 
 import hashlib
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
 from typing import Self
 
+import numpy as np
 import pyarrow as pa
 import pyarrow.parquet as pq
 
-from sst_toolkit.arrays import Keys
+from sst_toolkit.arrays import Keys, isin, to_lists, to_numpy
 from sst_toolkit.errors import SstError
 from sst_toolkit.io.files import StrPath
 from sst_toolkit.public import with_own_errors
 from sst_toolkit.scheme import Scheme
 from sst_toolkit.treebank.card import Card, Shard, read_card
-from sst_toolkit.treebank.migration import upgrade
-from sst_toolkit.treebank.schema import SCHEMAS, empty_table
+from sst_toolkit.treebank.schema import SCHEMAS, Origin, empty_table, origin_names
 from sst_toolkit.treebank.schema import shard_corpus as shard_corpus
-from sst_toolkit.trees.corpus import Corpus
-from sst_toolkit.trees.phrases import parse_ids
+from sst_toolkit.trees.corpus import UNLABELLED, Corpus
+from sst_toolkit.trees.phrases import node_keys, parse_ids
 from sst_toolkit.votes.aggregation import Judgements
 
 _RESTORE_HINT = "Restore the file from a copy. Nothing has been changed."
@@ -108,7 +108,7 @@ class Treebank:
         if set(names) <= set(file.schema_arrow.names):
             table = file.read(names)
         else:
-            table = upgrade(file.read(), shard.config, names, lambda: self._voted_keys).select(names)
+            table = _upgrade(file.read(), shard.config, names, lambda: self._voted_keys).select(names)
         return table.cast(pa.schema([schema.field(name) for name in names]))
 
     def shard_keys(self, shard: Shard) -> Keys:
@@ -125,3 +125,21 @@ class Treebank:
     def _voted_keys(self) -> Keys:
         votes = self.table("votes", columns=["phrase_id", "worker", "value", "gold"])
         return Judgements.from_votes(votes, excluded=self.card.aggregation.excluded).keys
+
+
+def _upgrade(stored: pa.Table, config: str, names: Sequence[str], voted_keys: Callable[[], Keys]) -> pa.Table:
+    """Add the named columns that a shard of version 1 lacks. Origins are worked out, and the rest are null."""
+    for name in set(names) - set(stored.column_names):
+        if name == "node_origin":
+            trees = shard_corpus(stored)
+            column = to_lists(_origins(isin(node_keys(trees), voted_keys()), trees.node_label), trees.node_offsets)
+        elif name == "origin":
+            column = _origins(to_numpy(stored["n_votes"]) > 0, to_numpy(stored["label"]))
+        else:
+            column = pa.nulls(len(stored), SCHEMAS[config].field(name).type)
+        stored = stored.append_column(name, column)
+    return stored
+
+
+def _origins(voted: np.ndarray, labels: np.ndarray) -> pa.Array:
+    return origin_names(np.select([voted, labels != UNLABELLED], [Origin.VOTES, Origin.SOURCE], Origin.NONE))
