@@ -5,6 +5,8 @@ import io
 import random
 import time
 
+import pytest
+
 from browsing import bank_of
 from sst_annotate import quality_report
 from sst_toolkit import Treebank, add_to_treebank, correct_treebank
@@ -125,3 +127,16 @@ def test_a_category_that_is_added_while_serving_keeps_each_vote_in_its_class(liv
     assert live.owner("collect", {})["added"] == 2
     assert Treebank.open(bank).table("votes")["value"].to_pylist() == [2, 1]
     assert sst("job", "export", bank, "-o", tmp_path / "job").exit_code == 0
+
+
+@pytest.mark.parametrize("options", [[], ["--erase"]], ids=["withdrawn", "erased"])
+def test_a_withdrawn_judge_is_stopped_and_none_of_their_answers_counts(live, words, sst, options):
+    link = live.start(words, {"judges": 1}, invite=["ann"])["judges"]["ann"]
+    live.answer(link, 2)
+    live.owner("collect", {})
+    live.answer(link, 1)
+    assert sst("withdraw", words, "--worker", "ann", *options).exit_code == 0
+    shown = live.owner("progress")
+    assert (shown["votes"], shown["missing"], shown["judges"][0]["stopped"]) == (0, 6, True)
+    assert (live.next(link)["status"], live.owner("collect", {})["votes"]) == ("stopped", 0)
+    assert "error" in live.owner("judges/1/reinstate", {})

@@ -12,10 +12,11 @@ from browsing import bank_of
 from sst_annotate.jobs.page_store import FORMAT_VERSION, pending_votes, store_path
 from sst_annotate.page.judges import find_judge
 from sst_annotate.page.settings import PageSettings
+from sst_annotate.page.studies import join
 from sst_toolkit import SstError, Treebank
 from sst_toolkit.votes.pseudonyms import Workers, private_folder
 
-VERSION_1 = Path(__file__).parents[2] / "fixtures/v1"
+VERSION_1, VERSION_2 = (Path(__file__).parents[2] / "fixtures" / name for name in ("v1", "v2"))
 
 
 def test_a_treebank_that_was_never_served_has_no_votes_and_gets_no_store(words):
@@ -43,20 +44,70 @@ def test_an_answer_can_change_and_change_back_across_collects(page, words, sst):
     assert set(bank.table("phrases")["label"].to_pylist()) == {-1}
 
 
+def page_votes(bank):
+    names = Workers(bank).names
+    votes = [vote for vote in Treebank.open(bank).table("votes").to_pylist() if vote["source"] == "page"]
+    return [[names[vote["worker"]], vote["phrase_id"], vote["value"], vote["vote_id"], vote["gold"]] for vote in votes]
+
+
+def rows(path, table):
+    with closing(sqlite3.connect(path)) as store:
+        return store.execute(f"SELECT * FROM {table}").fetchall()
+
+
 def test_a_store_of_format_version_1_is_collected_and_served(page, bank, sst):
     shutil.copy(VERSION_1 / "page.sqlite", private_folder(bank, create=True))
     assert sst("job", "collect", bank).exit_code == 0
-    names = Workers(bank).names
-    votes = [vote for vote in Treebank.open(bank).table("votes").to_pylist() if vote["source"] == "page"]
-    columns = [
-        [names[vote["worker"]], vote["phrase_id"], vote["value"], vote["vote_id"], vote["gold"]] for vote in votes
-    ]
-    expected = json.loads((VERSION_1 / "page.json").read_text())
-    assert columns == expected["simulated_votes"]
+    expected, path = json.loads((VERSION_1 / "page.json").read_text()), store_path(bank)
+    assert page_votes(bank) == expected["simulated_votes"]
+    assert rows(path, "pragma_user_version") == [(1,)]
+    tickets, judges = rows(path, "tickets"), rows(path, "judges")
     page.start(bank, PageSettings(quota=2), judges=5)
+    assert rows(path, "pragma_user_version") == [(FORMAT_VERSION,)]
+    assert (rows(path, "tickets"), [row[:7] for row in rows(path, "judges")]) == (tickets, judges)
+    assert rows(path, "pragma_foreign_key_check") == []
     assert page.site.links("") | expected["links"] == page.site.links("")
     assert page.next("simulated-participant")["code"] == expected["links"]["completion_code"]
     assert page.desk.next(find_judge(page.desk.store, "fixture-1"))["done"] == 3
+
+
+def test_a_store_of_format_version_2_is_collected_and_served(page, tmp_path, sst):
+    bank, private = (shutil.copytree(VERSION_1 / name, tmp_path / name) for name in ("bank", "bank.private"))
+    shutil.copy(VERSION_2 / "page.sqlite", private)
+    assert sst("job", "collect", bank).exit_code == 0
+    assert page_votes(bank) == json.loads((VERSION_2 / "page.json").read_text())["simulated_votes"]
+    assert page.start(bank, judges=9).site.links("")["owner"] == "/owner/fixture-owner"
+    for number, code in [(1, "FIRST"), (2, "SECOND")]:
+        state = page.desk.next(join(page.desk.store, f"fixture-study-{number}", "simulated-participant"))
+        assert (state["code"], state["completion_url"]) == (code, f"https://example.org/done?cc={code}")
+    assert page.desk.next(join(page.desk.store, "fixture-study-2", "new"))["consent"] == "A simulated consent text."
+    assert page.next("simulated-judge")["done"] == 2
+
+
+def test_another_treebanks_store_is_neither_collected_nor_served(words, sst):
+    shutil.copy(VERSION_2 / "page.sqlite", private_folder(words, create=True))
+    for command in ("collect", "serve"):
+        result = sst("job", command, words)
+        assert (result.exit_code, "given for another treebank" in result.stderr) == (1, True)
+
+
+def test_a_treebank_that_was_renamed_without_its_store_says_so(page, words, sst):
+    page.start(words).answer_all("ann")
+    result = sst("job", "collect", words.rename(words.with_name("renamed")))
+    assert (result.exit_code, "store is missing" in result.stderr) == (1, True)
+
+
+@pytest.mark.parametrize("scheme", ["calm,sad,glad", "glad,calm,sad"])
+def test_a_category_may_be_added_once_the_page_holds_votes(page, tmp_path, sst, scheme):
+    bank = bank_of(["one", "two"], tmp_path, scheme="calm,sad")
+    page.start(bank).answer_all("ann", ["one", "two"].index)
+    bank_of(["one", "two"], tmp_path, scheme=scheme)
+    assert sst("job", "export", bank, "-o", tmp_path / "job").exit_code == 0
+    assert sst("job", "collect", bank, "--json").json["added"] == 2
+    assert page.start(bank).answer_all("bo", lambda text: scheme.split(",").index("glad"))
+    assert sst("job", "collect", bank, "--json").json["added"] == 2
+    classes = [scheme.split(",")[value] for _, _, value, _, _ in page_votes(bank)]
+    assert sorted(classes) == ["calm", "glad", "glad", "sad"]
 
 
 def test_a_newer_store_is_refused(page, words):

@@ -7,12 +7,16 @@ import numpy as np
 import pytest
 from playwright.sync_api import expect
 
-from browsing import HOSTILE, bank_of, checked_page
+from browsing import HOSTILE, bank_of, check_screen, checked_page, on_both_devices
 from builders import right_branching
-from sst_annotate import quality_report
-from sst_toolkit import SstError, Treebank, build_treebank, write_report
+from sst_annotate import import_votes, quality_report
+from sst_toolkit import SstError, Treebank, build_treebank, correct_treebank, write_report
 from sst_toolkit.io.delimited import csv_bytes
+from sst_toolkit.progress import Notes
 from sst_toolkit.report import sampling
+from sst_toolkit.treebank.editing import edit_treebank
+from sst_toolkit.trees.phrases import text_keys
+from sst_toolkit.votes.rows import make_votes
 
 expect.set_options(timeout=60_000)
 
@@ -148,3 +152,66 @@ def test_all_of_sst_fits_in_a_small_page(browser, sst_bank, tmp_path):
         tab.select_option("#split", "test")
         expect(tab.locator("#range")).to_have_text("1–8 of 2,210")
         assert tab.locator("*").count() < 2_000
+
+
+@pytest.mark.browser
+@on_both_devices
+def test_typed_sentences_and_documents_are_found_and_a_root_shows_its_documents_votes(browser, tmp_path, device):
+    texts = ["Not a bad journey at all.", "“We cannot stay,” she said. It’s $10.50 (cash)!", "Notable tab."]
+    (tmp_path / "texts.csv").write_bytes(csv_bytes([[text, 1, 4] for text in texts], ["text", "sad", "glad"]))
+    options = {"vote_columns": ["sad", "glad"], "parser": right_branching}
+    write_report(build_treebank(tmp_path / "texts.csv", tmp_path / "bank", **options), tmp_path / "r.html")
+    url = (tmp_path / "r.html").as_uri()
+    with checked_page(browser, url, device) as tab:
+        tab.goto(url)
+        expect(tab.locator("#range")).to_have_text("1–4 of 4")
+        for typed, found in [(texts[1], 2), ("it's $10.50", 1), ("tab", 1), ("(", 1), (texts[0], 1)]:
+            tab.fill("#query", typed)
+            assert tab.locator("#found button").count() == found, typed
+        tab.locator(".node").last.focus()
+        expect(tab.locator("#tip")).to_contain_text("Votes on its document: sad ×1, glad ×4")
+        check_screen(tab, "report-documents")
+
+
+@pytest.mark.browser
+@on_both_devices
+def test_the_report_is_dark_links_disputes_and_shows_origins_and_the_audit(browser, bank, tmp_path, device):
+    (tmp_path / "votes.csv").write_text("phrase,worker,value\nawful,x,25\nexcellent,x,1\nrude,x,22\n")
+    import_votes(bank, tmp_path / "votes.csv")
+    correct_treebank(bank, labels={"coffee": "positive"})
+    audit = {"items": 40, "votes": 120, "rows": [{"labels": "model alone", "accuracy": 0.7, "low": 0.6, "high": 0.8}]}
+    figures = {"audit": audit | {"note": ""}, "forecast": [{"votes": 900, "coverage": 0.5, "accuracy": 0.75}]}
+    quality = quality_report(bank) | figures
+    write_report(bank, tmp_path / "r.html", quality=quality, predict=always([0, 0, 0.2, 0.8, 0]))
+    url = (tmp_path / "r.html").as_uri()
+    with checked_page(browser, url, device | {"color_scheme": "dark"}) as tab:
+        tab.goto(url)
+        expect(tab.locator("#suspects tr")).to_have_count(100)
+        expect(tab.locator("body")).to_have_css("background-color", "rgb(22, 25, 29)")
+        expect(tab.locator("#origins td:first-child")).to_have_text(["An expert’s correction", "Votes"])
+        expect(tab.locator("#audit td")).to_have_text(["model alone", "70%", "60% to 80%"])
+        expect(tab.locator("#forecast td")).to_have_text(["900", "50%", "75%"])
+        expect(tab.locator("#caption-note")).to_contain_text("“negative” (5) is in the class “very negative”")
+        tab.click("#disputed .link >> nth=1")
+        expect(tab.locator("#tip .phrase")).to_have_text(quality["disputed"][1]["text"])
+        check_screen(tab, "report")
+
+
+def test_the_report_makes_no_false_statement_on_missing_labels_or_gold_answers(tmp_path):
+    bank = bank_of(["alone"], tmp_path)
+    with edit_treebank(bank) as edit:
+        answer = make_votes(text_keys(["a check"]), [20], vote_ids=np.uint64([1]), source="page", gold=[3])
+        edit.ledger.add(answer, Notes())
+        edit.commit()
+    write_report(bank, tmp_path / "r.html", quality=quality_report(bank), predict=always([0.2] * 5))
+    page = (tmp_path / "r.html").read_text("utf-8")
+    assert "Answers to gold checks, which label nothing: 1." in page
+    assert "no label from votes or from the source" in page
+    assert not re.search("agrees with each|in no tree|single votes", page)
+
+
+@pytest.mark.corpus
+def test_the_report_counts_the_raw_votes_that_the_build_skipped(corpora, tmp_path):
+    options = {"votes": corpora / "sst/rawscores_exp12.txt", "allow_missing": True}
+    write_report(build_treebank(corpora / "sst/release", tmp_path / "bank", **options), tmp_path / "r.html")
+    assert "skipped: 512,611" in (tmp_path / "r.html").read_text("utf-8")
