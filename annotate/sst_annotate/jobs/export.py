@@ -7,13 +7,13 @@ import shutil
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import replace
-from fractions import Fraction
 from pathlib import Path
 from typing import Any, TypedDict
 
 import numpy as np
 
 from sst_annotate.jobs.audit import JobForecast, forecast_job, record_audit
+from sst_annotate.jobs.cost import affordable, cost_of
 from sst_annotate.jobs.gold import Check, choose_checks, share_of_checks, without_checks
 from sst_annotate.jobs.instructions import instructions
 from sst_annotate.jobs.page_store import pending_votes
@@ -88,10 +88,10 @@ def export_job(
     bank, folder, selection = Treebank.open(bank), Path(folder), selection or Selection()
     share, notes = share_of_checks(gold, gold_share), Notes()
     writer, unit = load_platform(platform), selection.unit_in(bank)
-    _check_options(task_size, price, max_cost)
+    _check_task_size(task_size)
     if not dry_run:
         _check_destination(folder, bank)
-    selection = replace(selection, budget=_budget(selection.budget, price, max_cost))
+    selection = replace(selection, budget=affordable(selection.budget, price, max_cost))
     checks = choose_checks(bank, selection, gold) if share else []
     items = select(bank, without_checks(selection, share), notes=notes, progress=progress)
     if checks:
@@ -130,7 +130,7 @@ def export_job(
         "items": len(plan.items),
         "judgements": job.judgements,
         "gold_checks": job.judgements - plan.items.judgements,
-        "cost": None if price is None else float(Fraction(str(price)) * job.judgements),
+        "cost": cost_of(job.judgements, price),
         "forecast": forecast,
         "files": _write(bank, job, folder, platform, selection, progress) if is_written else [],
         "notes": notes.to_json(),
@@ -155,20 +155,9 @@ def _write(
     return files
 
 
-def _check_options(task_size: int, price: float | None, max_cost: float | None) -> None:
+def _check_task_size(task_size: int) -> None:
     if not 1 <= task_size <= MAX_TASK_SIZE:
         raise SstError(f"a task holds 1 to {MAX_TASK_SIZE} phrases, not {task_size:,}", hint="Twenty is usual.")
-    if any(not 0 <= amount < 1e12 for amount in (price, max_cost) if amount is not None):
-        raise SstError("a price or cost must be a number from 0 up", hint="Check --price and --max-cost.")
-    if max_cost is not None and not price:
-        raise SstError("a limit on the cost needs the price of a judgement", hint="Add --price.")
-
-
-def _budget(judgements: int | None, price: float | None, max_cost: float | None) -> int | None:
-    if max_cost is None:
-        return judgements
-    affordable = Fraction(str(max_cost)) // Fraction(str(price))
-    return affordable if judgements is None else min(judgements, affordable)
 
 
 def _uncollected(bank: Treebank) -> int:

@@ -110,7 +110,8 @@ def open_store(bank: StrPath, *, to_serve: bool = False) -> Iterator[sqlite3.Con
     Args:
         to_serve: Make or migrate the store if need be. Only the one server may, and a reader writes nothing.
     """
-    own_private_folder(bank, create=to_serve)
+    if to_serve:
+        own_private_folder(bank, create=True)
     path = store_path(bank)
     try:
         address = f"{path.as_uri()}?mode={'rwc' if to_serve else 'rw'}"
@@ -157,7 +158,7 @@ def pending_votes(bank: StrPath, workers: Workers) -> pa.Table:
     with _snapshot(bank) as store:
         if store is None:
             return empty_table("votes")
-        renumbered = _renumbering(store, Treebank.open(bank))
+        renumbered = _renumbering(store, bank if isinstance(bank, Treebank) else Treebank.open(bank))
         rows = store.execute(
             "SELECT tickets.id, phrase_id, value, name, seconds, gold FROM tickets JOIN judges ON judge = judges.id "
             "WHERE state = 'voted' ORDER BY serial"

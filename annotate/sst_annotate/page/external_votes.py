@@ -89,5 +89,5 @@ class Elsewhere:
         """The phrases whose counted votes are not the same in both snapshots, or that only one of them asks about."""
         ours, theirs = (hash_keys(snapshot._keys, snapshot._values) for snapshot in (self, other))
         ours, theirs = (hash_keys(answers, occurrence_numbers(answers)) for answers in (ours, theirs))
-        voted = np.union1d(self._keys[~np.isin(ours, theirs)], other._keys[~np.isin(theirs, ours)])
-        return np.union1d(voted, np.setxor1d(self.asked, other.asked, assume_unique=True))
+        voted = self._keys[~arrays.isin(ours, theirs)], other._keys[~arrays.isin(theirs, ours)]
+        return distinct(np.concatenate([*voted, np.setxor1d(self.asked, other.asked, assume_unique=True)]))

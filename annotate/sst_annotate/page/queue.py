@@ -65,8 +65,9 @@ class Backlog:
         self._is_asked = arrays.find(self.elsewhere.asked, work.items.keys) >= 0
         self._wanted = np.where(self._is_asked, work.items.wanted, 0).astype(np.int16)
         self._free = self._wanted > 0
+        guide = work.items.guide
         # The priority of each item that is free.
-        self._rank = np.where(self._free, work.priorities, -np.inf)
+        self._rank = np.where(self._free, guide.priorities(work.items.keys), -np.inf) if guide else None
 
     def pick(self, judge: Judge, done: int) -> Question | None:
         """Choose for a judge who has given `done` answers. Once the ticket is stored, call `update`."""
@@ -163,16 +164,18 @@ class Backlog:
                 held += 1
         wanted = self.work.votes_wanted(phrase_id, values) if self._is_asked[position] else 0
         self._wanted[position], self._free[position] = wanted, wanted > held
-        self._rank[position] = self.work.priority(position, values, held) if wanted > held else -np.inf
+        if self._rank is not None and (guide := self.work.items.guide):
+            self._rank[position] = guide.priority(key, values, held) if wanted > held else -np.inf
 
     def _best_item(self, seen: NDArray[np.int64]) -> int | None:
         if not self._count:
             return None
-        # Hiding the few that the judge has seen, and putting them back, spares a copy of all ranks.
-        ranks, self._rank[seen] = self._rank[seen], -np.inf
-        best = int(self._rank.argmax())
-        is_free = self._rank[best] > -np.inf
-        self._rank[seen] = ranks
+        ranks, lowest = (self._free, False) if self._rank is None else (self._rank, -np.inf)
+        # Hiding the few that the judge has seen, and putting them back, spares a copy of all.
+        hidden, ranks[seen] = ranks[seen], lowest
+        best = int(ranks.argmax())
+        is_free = ranks[best] > lowest
+        ranks[seen] = hidden
         return best if is_free else None
 
     def _unseen_among(self, items: np.ndarray, judge: Judge) -> int:

@@ -4,8 +4,8 @@ import asyncio
 import os
 import socket
 import sys
-from collections.abc import Callable
-from contextlib import suppress
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
 from typing import Any
 
 import uvicorn
@@ -26,6 +26,7 @@ MAX_CONNECTIONS = 2_000
 _SPARE_FILES = 48
 _CROWDED_SHARE = 0.6
 _FOLLOW_SECONDS = 1
+_TURN_SECONDS = 0.00005
 
 
 def serve(
@@ -75,9 +76,20 @@ def serve(
         )
         server = uvicorn.Server(config)
         app.is_crowded = lambda: len(server.server_state.connections) > _CROWDED_SHARE * listener.most_connections
-        with suppress(KeyboardInterrupt):
+        with suppress(KeyboardInterrupt), _quick_turns():
             on_ready(site.links(site.public_url or _url(host, listener)))
             asyncio.run(_run(server, listener, site))
+
+
+@contextmanager
+def _quick_turns() -> Iterator[None]:
+    """Each query hands the interpreter to the owner's thread, which would keep it for 5 ms while judges wait."""
+    usual = sys.getswitchinterval()
+    sys.setswitchinterval(_TURN_SECONDS)
+    try:
+        yield
+    finally:
+        sys.setswitchinterval(usual)
 
 
 class _Listener(socket.socket):

@@ -2,7 +2,7 @@
 
 import json
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, lru_cache
 from typing import Any, Self
 
 import numpy as np
@@ -13,6 +13,9 @@ from sst_annotate.page.settings import PageSettings, read_text
 from sst_toolkit.report.palette import class_styles
 from sst_toolkit.scheme import Scheme
 from sst_toolkit.trees.tokenization import detokenize
+
+# A phrase is shown to several judges, and to each again as their last answer.
+_as_written = lru_cache(maxsize=20_000)(detokenize)
 
 
 @dataclass(frozen=True)
@@ -37,7 +40,7 @@ class Task:
         return xxh3_64_hexdigest(json.dumps(self.scheme.to_json()).encode())
 
     def display(self, text: str) -> str:
-        return text if self.unit == "documents" else detokenize(text)
+        return text if self.unit == "documents" else _as_written(text)
 
     def typical_vote(self, label: int) -> int:
         """The middle one of a class's slider positions. Judges know the captions, which are not the classes."""

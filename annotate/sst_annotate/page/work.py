@@ -1,7 +1,6 @@
 """What one run of the page asks about: its items, gold checks and practice phrases."""
 
 from dataclasses import dataclass, field, replace
-from functools import cached_property
 from typing import Self
 
 import numpy as np
@@ -13,7 +12,7 @@ from sst_annotate.jobs.items import Items
 from sst_annotate.jobs.selection import Selection, select, votes_wanted
 from sst_annotate.page.settings import MAX_PRACTICE, PageSettings
 from sst_toolkit import arrays
-from sst_toolkit.arrays import Floats, Keys, to_numpy
+from sst_toolkit.arrays import Keys, to_numpy
 from sst_toolkit.io.files import StrPath
 from sst_toolkit.progress import Progress, silent
 from sst_toolkit.scheme import Scheme
@@ -81,18 +80,6 @@ class Work:
     @property
     def is_guided(self) -> bool:
         return self.items.guide is not None
-
-    @cached_property
-    def priorities(self) -> Floats:
-        """Of each item, before any vote in the store. The highest is asked first."""
-        if guide := self.items.guide:
-            return guide.priorities(self.items.keys)
-        return -np.arange(len(self.items), dtype=float)
-
-    def priority(self, position: int, values: list[int], held: int) -> float:
-        """The same for an item with these votes, which `held` judges are looking at."""
-        guide = self.items.guide
-        return guide.priority(self.items.keys[position], values, held) if guide else -position
 
     def votes_wanted(self, phrase_id: str, values: list[int]) -> int:
         scheme = self.scheme

@@ -8,7 +8,7 @@ from sst_annotate.aggregation.models import propose
 from sst_annotate.quality.agreement import interval_alpha, nominal_alpha
 from sst_annotate.quality.audit import Audit, audit
 from sst_annotate.quality.forecast import Forecast, Outlook, usual_unit
-from sst_annotate.quality.tally import Tally, is_disputed
+from sst_annotate.quality.tally import Tally, is_disputed, rank_disputes
 from sst_annotate.quality.workers import WorkerRecord, finite_or_none, worker_records
 from sst_toolkit import arrays
 from sst_toolkit.arrays import Keys, to_arrow
@@ -101,14 +101,8 @@ def quality_report(bank: StrPath, *, names: bool = False, top: int = 20) -> Qual
 
 
 def _most_disputed(bank: Treebank, judgements: Judgements, tally: Tally, top: int) -> list[Dispute]:
-    """By the standard deviation of slider votes, or the share of pairs of votes that differ; then by their number."""
-    scheme, votes = bank.scheme, tally.votes
-    if scheme.is_slider:
-        spread = np.sqrt(np.maximum(tally.scatter, 0) / np.maximum(votes - 1, 1))
-    else:
-        spread = (votes**2 - (tally.counts**2).sum(axis=1)) / np.maximum(votes * (votes - 1), 1)
-    disputed = np.flatnonzero(is_disputed(tally, scheme))
-    items = disputed[np.lexsort((-votes[disputed], -spread[disputed].round(9)))][: max(top, 0)]
+    scheme, (items, spread) = bank.scheme, rank_disputes(tally, bank.scheme)
+    items = items[: max(top, 0)]
     texts = _texts(bank, np.sort(judgements.keys[items]))
     rows: list[Dispute] = []
     for item in items:

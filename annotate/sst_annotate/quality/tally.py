@@ -6,7 +6,7 @@ from typing import Self
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from sst_toolkit.arrays import Floats, Mask
+from sst_toolkit.arrays import Floats, Ints, Mask
 from sst_toolkit.scheme import Scheme
 from sst_toolkit.votes.aggregation import Judgements
 
@@ -48,6 +48,20 @@ def is_disputed(tally: Tally, scheme: Scheme) -> Mask:
         polarity = np.array(scheme.polarity)
         disputed |= tally.counts[:, polarity < 0].any(axis=1) & tally.counts[:, polarity > 0].any(axis=1)
     return disputed
+
+
+def rank_disputes(tally: Tally, scheme: Scheme) -> tuple[Ints, Floats]:
+    """The disputed items, by their spread and then by their number of votes, and every item's spread.
+
+    The spread is the standard deviation of slider votes, or the share of pairs of votes that differ.
+    """
+    votes = tally.votes
+    if scheme.is_slider:
+        spread = np.sqrt(np.maximum(tally.scatter, 0) / np.maximum(votes - 1, 1))
+    else:
+        spread = (votes**2 - (tally.counts**2).sum(axis=1)) / np.maximum(votes * (votes - 1), 1)
+    disputed = np.flatnonzero(is_disputed(tally, scheme))
+    return disputed[np.lexsort((-votes[disputed], -spread[disputed].round(9)))], spread
 
 
 def passes(values: ArrayLike, expected: ArrayLike, scheme: Scheme) -> Mask:

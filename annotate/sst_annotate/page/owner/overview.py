@@ -69,7 +69,7 @@ def overview(bank: Treebank, task: Task, price: float | None) -> dict[str, Any]:
         "votes": len(counted.value),
         "classes": np.bincount(scheme.vote_classes(counted.value), minlength=len(scheme.classes)).tolist(),
         "gold_answers": sum(row["gold_asked"] for row in rows),
-        "uncollected": len(np.setxor1d(stored, to_numpy(votes["vote_id"]))),
+        "uncollected": len(np.setxor1d(stored, to_numpy(votes["vote_id"]), assume_unique=True)),
         "treebank_votes": len(Judgements.from_votes(votes, excluded=tuple(stopped)).value),
         "spent": cost_of(sum(row["votes"] for row in rows), price),
         "owed": cost_of(sum(row["votes"] for row in rows if not row["stopped"]), price),

@@ -10,7 +10,7 @@ import pyarrow.compute as pc
 from sst_annotate.page.review.models import Opinions
 from sst_annotate.page.review.snapshot import Snapshot
 from sst_annotate.page.review.views import model_view, shortened
-from sst_annotate.quality.tally import Tally, is_disputed
+from sst_annotate.quality.tally import Tally, rank_disputes
 from sst_toolkit import arrays
 from sst_toolkit.arrays import Floats, Ints, Keys, Mask, to_numpy
 from sst_toolkit.report.predictions import doubts, is_doubtable
@@ -42,10 +42,8 @@ def queue(snapshot: Snapshot, opinions: Opinions, kind: Kind, query: str, offset
 
 def _disputed(snapshot: Snapshot) -> _Places:
     votes, scheme = snapshot.votes, snapshot.bank.scheme
-    tally = Tally.of(votes, scheme)
-    items = np.flatnonzero(is_disputed(tally, scheme) & ~arrays.isin(votes.keys, snapshot.corrected))
-    spread = tally.scatter / tally.votes if scheme.is_slider else 1 - tally.counts.max(axis=1) / tally.votes
-    return _places_of(snapshot, votes.keys[items[np.lexsort((-tally.votes[items], -spread[items]))]])
+    keys = votes.keys[rank_disputes(Tally.of(votes, scheme), scheme)[0]]
+    return _places_of(snapshot, keys[~arrays.isin(keys, snapshot.corrected)])
 
 
 def _doubted(snapshot: Snapshot, opinions: Opinions) -> _Places:
