@@ -39,7 +39,7 @@ def propose(bank: Treebank, model: PhraseModel | Predictions | None, progress: P
     """The given model's predictions, or else those that the treebank stores, if any."""
     if model is None:
         stored = Predictions.from_table(bank.table("predictions"))
-        return stored and Proposal(bank.card.aggregation.model or "unnamed", stored)
+        return Proposal(bank.card.aggregation.model or "unnamed", stored) if stored else None
     if isinstance(model, Predictions):
         return Proposal("unnamed", _checked(model, bank))
     if not callable(model):

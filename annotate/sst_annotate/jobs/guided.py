@@ -54,9 +54,8 @@ class Guide:
 
         free = wanted.copy()
         free[audited] = 0
-        ranked, gains = rank_votes(belief, occurrences, free)
-        left = budget - int(audit_cost.max(initial=0))
-        self.planned = (wanted - free + np.bincount(ranked[:left], minlength=len(keys))).astype(np.int16)
+        ranked, gains = rank_votes(belief, occurrences, free, budget - int(audit_cost.max(initial=0)))
+        self.planned = (wanted - free + np.bincount(ranked, minlength=len(keys))).astype(np.int16)
 
         # Live, an audited item takes the priority of the planned vote beside which it keeps the audit to its share.
         self._audit_priority = np.full(len(keys), np.nan)

@@ -122,7 +122,7 @@ class _Candidates(NamedTuple):
     rows: Ints
 
     def take(self, chosen: Ints) -> "_Candidates":
-        return _Candidates(*(column[chosen] for column in self))
+        return self._make(column[chosen] for column in self)
 
 
 def select(
@@ -143,6 +143,7 @@ def select(
     listed = None if selection.phrases is None else listed_keys(selection.phrases, bank, unit, notes or Notes())
     candidates = _shuffled(_candidates(bank, unit, selection, listed, progress), selection.seed)
     guide = None
+    chosen: Ints
     if selection.order == "guided":
         guide = _guide(bank, candidates, selection, progress)
         candidates = candidates if live else candidates._replace(wanted=guide.planned)

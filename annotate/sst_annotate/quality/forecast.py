@@ -1,6 +1,5 @@
 """What further votes would buy, and where they buy most."""
 
-from collections.abc import Sequence
 from typing import TypedDict
 
 import numpy as np
@@ -33,19 +32,20 @@ class Forecast(TypedDict):
     accuracy: float | None
 
 
-def rank_votes(belief: Belief, occurrences: Ints, wanted: Ints) -> tuple[Ints, Floats]:
-    """Every vote that could be asked for, the most useful first: its item, and the error that it should remove."""
-    items, gains = [np.empty(0, np.int64)], [np.empty(0)]
+def rank_votes(belief: Belief, occurrences: Ints, wanted: Ints, budget: int) -> tuple[Ints, Floats]:
+    """The most useful votes that a budget pays for, the best first: their items, and the error each should remove."""
+    ranked, gains = np.empty(0, np.int64), np.empty(0)
     open_items, error = np.arange(len(wanted)), belief.error(0)
     for more in range(1, int(wanted.max(initial=0)) + 1):
-        is_open = wanted[open_items] >= more
-        open_items = open_items[is_open]
+        # An item can have a further vote only if its last one was paid for.
+        is_open = (wanted[open_items] >= more) & (np.bincount(ranked, minlength=len(wanted))[open_items] >= more - 1)
+        if not len(open_items := open_items[is_open]):
+            break
         before, error = error[is_open], belief[open_items].error(more)
-        items.append(open_items)
-        gains.append((before - error) * occurrences[open_items])
-    gain = np.concatenate(gains)
-    order = np.argsort(-gain, kind="stable")
-    return np.concatenate(items)[order], gain[order]
+        ranked, gains = np.append(ranked, open_items), np.append(gains, (before - error) * occurrences[open_items])
+        best = np.argsort(-gains, kind="stable")[:budget]
+        ranked, gains = ranked[best], gains[best]
+    return ranked, gains
 
 
 class Outlook:
@@ -62,7 +62,7 @@ class Outlook:
         self._has_source_label = to_numpy(rows["source_label"])[first] != UNLABELLED
         self._is_counted = np.zeros(len(first), bool)
         if not is_phrases:
-            self._is_counted = to_numpy(rows["source_counts"]).reshape(len(rows), -1).any(axis=1)[first]
+            self._is_counted = to_numpy(rows["source_counts"]).reshape(len(rows), -1)[first].sum(axis=1) > 0
         self._is_fixed = self._is_counted | arrays.isin(self.keys, corrected_keys(bank))
 
         weighing = weigh(bank, proposal)
@@ -90,9 +90,9 @@ class Outlook:
     def guided_steps(self) -> list[Forecast]:
         """Now, and after guided jobs of a half, one and two times the votes so far, with up to three judges an item."""
         wanted = np.maximum(_USUAL_JUDGES - self._votes, 0) * ~self._is_fixed
-        ranked, _ = rank_votes(self._belief, self._occurrences, wanted)
         step = max(int(self._votes.sum()), len(self.keys) // 10, _LEAST_STEP)
-        budgets: Sequence[int] = sorted({min(round(share * step), len(ranked)) for share in (0, 0.5, 1, 2)})
+        ranked, _ = rank_votes(self._belief, self._occurrences, wanted, 2 * step)
+        budgets = sorted({min(round(share * step), len(ranked)) for share in (0, 0.5, 1, 2)})
         return [self.after(self.keys, np.bincount(ranked[:budget], minlength=len(wanted))) for budget in budgets]
 
 

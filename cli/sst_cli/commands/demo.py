@@ -3,7 +3,7 @@
 import tempfile
 from collections.abc import Callable
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import TYPE_CHECKING, Annotated, Any, cast
 
 import typer
 
@@ -11,6 +11,7 @@ from sst_cli.console import JsonFlag, out, progress_bar, report, say, warn
 from sst_toolkit.errors import SstError
 
 if TYPE_CHECKING:
+    from sst_models.kinds import TreeModel
     from sst_toolkit import Corpus
 
 _NEW_SENTENCE = "The room was noisy, but the soup was really delicious."
@@ -106,7 +107,7 @@ def _learn(folder: Path, result: dict[str, Any], tell: Callable[[str, str], None
     with progress_bar() as progress:
         progress("Starting TensorFlow", 0, None)
         train("rntn", folder / "bank", folder / "model", progress=progress)
-    model = load_model(folder / "model")
+    model = cast("TreeModel", load_model(folder / "model"))
     result["fine_all"] = evaluate(model, folder / "bank")["fine_all"]
     step = (
         f"7. Trained an RNTN on it, which matches the simulated judges on {result['fine_all']:.0%} of their test nodes."

@@ -123,12 +123,11 @@ def _cross_fit(design: _Design, targets: Floats, weights: Floats, fold: arrays.I
         np.float32
     )
     right_side = design.transposed_times(fold_weights * np.tile(targets, _FOLDS).astype(np.float32))
-    best = np.zeros_like(right_side)
-    best_held_out, least_error = np.zeros(targets.shape), np.inf
+    best, best_held_out, least_error = np.zeros_like(right_side), np.zeros_like(targets), np.inf
     for penalty in _PENALTIES:
         coefficients = _solve(design, fold_weights, penalty, right_side, best)
         held_out = design.times(coefficients).reshape(items, _FOLDS, outputs)[np.arange(items), fold]
-        if (error := weights @ ((held_out - targets) ** 2).sum(axis=1)) >= least_error:
+        if (error := float(weights @ ((held_out - targets) ** 2).sum(axis=1))) >= least_error:
             break
         best, best_held_out, least_error = coefficients, held_out, error
     return best.reshape(-1, _FOLDS, outputs).mean(axis=1), best_held_out

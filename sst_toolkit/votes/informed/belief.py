@@ -39,7 +39,7 @@ class Belief(Protocol):
 
 def measures_noise(judgements: Judgements) -> bool:
     """Whether enough items have several votes. Single votes cannot tell a judge's noise from the model's error."""
-    return np.count_nonzero(np.bincount(judgements.item) > 1) >= MIN_REPEATED_ITEMS
+    return int(np.count_nonzero(np.bincount(judgements.item) > 1)) >= MIN_REPEATED_ITEMS
 
 
 class Unknown(NamedTuple):

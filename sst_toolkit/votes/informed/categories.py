@@ -37,8 +37,10 @@ class CategoryBelief:
         return replace(self, probabilities=_softmax(np.log(self.probabilities + _TINY) + evidence)[0])
 
     def estimates(self) -> Estimates:
-        label = self.probabilities.argmax(axis=1).astype(np.int16)
-        return Estimates(label, self.probabilities, confidence=self.probabilities.max(axis=1))
+        distribution = np.asarray(self.probabilities, np.float64)
+        return Estimates(
+            distribution.argmax(axis=1).astype(np.int16), distribution, confidence=distribution.max(axis=1)
+        )
 
     def error(self, more: int) -> Floats:
         """The Brier score. It is exact for one more vote, and each further one is taken to remove the same share."""

@@ -192,7 +192,7 @@ class SliderTrust:
         by_log_error = by_variance * (prior.variance - error_floor - _LEAST_ERROR)
         by_log_noise = np.bincount(item, by_log_vote_noise, len(shift)) + by_variance * error_floor
         by_difficulty = _ERROR_EXPONENT * by_log_error + _NOISE_EXPONENT * by_log_noise
-        gradients = [
+        gradients: list[np.ndarray] = [
             (shift / prior.variance) @ covariates.of_mean,
             by_log_error @ covariates.of_error,
             by_log_noise.sum(keepdims=True),
@@ -211,7 +211,7 @@ def _assumed_noise(judgements: Judgements, covariates: _Covariates, scheme: Sche
     # A few imagined votes keep a handful of real ones from settling either figure.
     around_model = (from_model @ from_model + 4 * (_USUAL_NOISE + _USUAL_MODEL_ERROR)) / (len(item) + 4)
     around_others = (from_others @ from_others + 4 * _USUAL_NOISE) / (len(item) - len(judgements.keys) + 4)
-    return float(min(_USUAL_NOISE, _MOST_NOISE_SHARE * around_model, around_others))
+    return min(_USUAL_NOISE, _MOST_NOISE_SHARE * float(around_model), float(around_others))
 
 
 def _scores(values: Ints, scheme: Scheme) -> Floats:
