@@ -122,7 +122,7 @@ class _Candidates(NamedTuple):
     rows: Ints
 
     def take(self, chosen: Ints) -> "_Candidates":
-        return self._make(column[chosen] for column in self)
+        return _Candidates._make(column[chosen] for column in self)
 
 
 def select(
