@@ -1,5 +1,6 @@
 """Showing progress: a live bar for a terminal, and plain lines for a log."""
 
+import re
 import threading
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
@@ -13,6 +14,7 @@ from sst_toolkit.progress import Progress
 _QUIET_SECONDS = 5
 _LOG_INTERVAL_SECONDS = 15
 _SECONDS_TO_ESTIMATE = 2
+_NUMBER = re.compile(r"[\d.,]+")
 
 
 class _Pace:
@@ -67,7 +69,8 @@ def live_bar(console: Console, printable: Callable[[str], str]) -> Iterator[Prog
 @contextmanager
 def step_log(write: Callable[[str], None]) -> Iterator[Progress]:
     """A line when each step starts, and more while it lasts. The first lines wait until the command proves long."""
-    pace, steps, lock = _Pace(), set(), threading.Lock()
+    pace, lock = _Pace(), threading.Lock()
+    kinds: dict[str, str] = {}
     held: list[str] | None = []
     last_line_at = monotonic()
 
@@ -81,10 +84,11 @@ def step_log(write: Callable[[str], None]) -> Iterator[Progress]:
     def update(what: str, done: int, total: int | None) -> None:
         nonlocal last_line_at
         amount = pace.describe(what, done, total)
-        if what not in steps:
-            steps.add(what)
-            line = what
-        elif amount and monotonic() - last_line_at >= _LOG_INTERVAL_SECONDS:
+        waited, kind = monotonic() - last_line_at, _NUMBER.sub("", what)
+        # Steps that differ only in their numbers, such as epochs, may come by the hundred in a few seconds.
+        if kind not in kinds or (what != kinds[kind] and waited >= _QUIET_SECONDS):
+            line = kinds[kind] = what
+        elif amount and waited >= _LOG_INTERVAL_SECONDS:
             line = f"{what}: {amount}"
         else:
             return

@@ -64,12 +64,21 @@ def test_a_log_has_a_line_for_each_step_and_the_time_left(monkeypatch):
         progress("Reading", 0, 1)
     assert lines == []
 
-    monkeypatch.setattr(progress_display, "_QUIET_SECONDS", 0)
+    monkeypatch.setattr(progress_display, "_QUIET_SECONDS", 0.01)
     with progress_display.step_log(lines.append) as progress:
         for now, *update in [(0, "Reading", 0, 1), (20, "Parsing", 0, 900), (21, "Parsing", 5, 900)]:  # noqa: B007
             progress(*update)
         now = 80
         progress("Parsing", 300, 900)
+        for epoch in range(1, 401):
+            now += epoch == 300
+            progress(f"Epoch {epoch} of 400", 0, 10)
         while not lines:
             time.sleep(0.01)
-    assert lines == ["Reading", "Parsing", "Parsing: 300 of 900, about 2 min left"]
+    assert lines == [
+        "Reading",
+        "Parsing",
+        "Parsing: 300 of 900, about 2 min left",
+        "Epoch 1 of 400",
+        "Epoch 300 of 400",
+    ]

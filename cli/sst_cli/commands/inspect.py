@@ -37,11 +37,12 @@ def inspect(
 def _write_page(bank: Path, html: Path, model: Path | None, *, has_votes: bool, progress: "Progress") -> None:
     from sst_annotate import quality_report
     from sst_models import load_model
+    from sst_models.kinds import TreeModel
     from sst_toolkit import Treebank, write_report
 
     predictor = load_model(model) if model else None
     if predictor and (
-        not hasattr(predictor, "predict") or predictor.scheme.classes != Treebank.open(bank).scheme.classes
+        not isinstance(predictor, TreeModel) or predictor.scheme.classes != Treebank.open(bank).scheme.classes
     ):
         hint = "Give a model such as an RNTN that was trained on these classes."
         raise SstError("this model does not label nodes with the treebank's classes", path=model, hint=hint)
