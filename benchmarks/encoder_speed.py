@@ -14,7 +14,7 @@ from pathlib import Path
 
 import sst_models
 from sst_models.encoder import EncoderModel
-from sst_models.encoder.base_files import find_recorded_base
+from sst_models.encoder.pretrained.files import find_recorded_base
 from sst_toolkit.trees.corpus import Corpus
 from sst_toolkit.trees.ptb import read_trees
 

@@ -3,8 +3,8 @@
 from pathlib import Path
 
 from sst_models.encoder.base import Base
-from sst_models.encoder.base_files import find_base, find_recorded_base
 from sst_models.encoder.model import Encoder, EncoderModel
+from sst_models.encoder.pretrained.files import find_base, find_recorded_base
 from sst_models.encoder.settings import ARCHITECTURE, FINE_TUNING, Settings
 from sst_models.encoder.training import train
 from sst_models.training.checkpoints import read_model

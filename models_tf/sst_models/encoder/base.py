@@ -6,11 +6,12 @@ from typing import Any
 
 import numpy as np
 
-from sst_models.encoder import head, memory, transformer
-from sst_models.encoder.architecture import MATRICES, Architecture, read_architecture, read_weights
-from sst_models.encoder.base_files import CONFIG, TOKENIZER, WEIGHTS, BaseFiles
+from sst_models.encoder import head
 from sst_models.encoder.batches import Batch, Packed, Windows
-from sst_models.encoder.pieces import PieceTokenizer
+from sst_models.encoder.pretrained import memory, transformer
+from sst_models.encoder.pretrained.architecture import MATRICES, Architecture, read_architecture, read_weights
+from sst_models.encoder.pretrained.files import CONFIG, TOKENIZER, WEIGHTS, BaseFiles
+from sst_models.encoder.pretrained.pieces import PieceTokenizer
 from sst_models.encoder.spans import Spans
 from sst_models.engine.cell import Tensor, Weights
 from sst_models.engine.passes import compiled

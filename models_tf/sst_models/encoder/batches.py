@@ -13,7 +13,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from sst_models.encoder.pieces import PieceTokenizer
+from sst_models.encoder.pretrained.pieces import PieceTokenizer
 from sst_models.encoder.spans import Spans
 from sst_toolkit import arrays
 

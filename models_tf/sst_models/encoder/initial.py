@@ -7,9 +7,9 @@ import numpy as np
 
 from sst_models.data.targets import class_mixture
 from sst_models.encoder import head
-from sst_models.encoder.architecture import Architecture
 from sst_models.encoder.base import Base
 from sst_models.encoder.batches import Windows
+from sst_models.encoder.pretrained.architecture import Architecture
 from sst_models.encoder.settings import Settings
 from sst_models.encoder.targets import Targets
 from sst_models.encoder.word_memory import WordMemory

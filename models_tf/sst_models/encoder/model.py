@@ -6,9 +6,10 @@ from typing import cast
 import numpy as np
 
 from sst_models.data.examples import Examples
-from sst_models.encoder import head, memory
+from sst_models.encoder import head
 from sst_models.encoder.base import Base
 from sst_models.encoder.batches import Batch
+from sst_models.encoder.pretrained import memory
 from sst_models.encoder.spans import Spans
 from sst_models.encoder.word_memory import WordMemory
 from sst_models.engine.cell import Tensor, Weights

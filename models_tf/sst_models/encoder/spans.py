@@ -53,7 +53,7 @@ class Spans:
         longer = np.flatnonzero(sentences > 1)
         text[longer] = len(nodes.texts) + np.arange(len(longer))
         return cls(
-            [*nodes.texts, *(documents.texts[index] for index in longer)],
+            [*nodes.texts, *(documents.texts[index] for index in longer.tolist())],
             np.concatenate([nodes.text, text]),
             np.concatenate([part.start for part in parts]),
             np.concatenate([part.end for part in parts]),

@@ -5,10 +5,11 @@ from collections.abc import Mapping, Sequence
 
 import numpy as np
 
-from sst_models.encoder import head, transformer
-from sst_models.encoder.architecture import MATRICES
+from sst_models.encoder import head
 from sst_models.encoder.base import Base
 from sst_models.encoder.batches import Batch
+from sst_models.encoder.pretrained import transformer
+from sst_models.encoder.pretrained.architecture import MATRICES
 from sst_models.encoder.settings import Settings
 from sst_models.engine.cell import Tensor, Weights
 from sst_models.engine.passes import compiled

@@ -9,12 +9,12 @@ from typing import Any
 import numpy as np
 
 from sst_models.data.examples import TrainingData
-from sst_models.encoder import memory
 from sst_models.encoder.base import Base
-from sst_models.encoder.base_files import find_base, find_recorded_base
 from sst_models.encoder.batches import Windows
 from sst_models.encoder.initial import initial_model
 from sst_models.encoder.model import EncoderModel
+from sst_models.encoder.pretrained import memory
+from sst_models.encoder.pretrained.files import find_base, find_recorded_base
 from sst_models.encoder.settings import Settings
 from sst_models.encoder.spans import Level
 from sst_models.encoder.targets import Targets, make_targets

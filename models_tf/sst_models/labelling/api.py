@@ -176,7 +176,7 @@ def _encoder_reader(source: str) -> EncoderReader:
         return EncoderReader(
             _portable_path(source), True, json.dumps([manifest["files"]["weights"], manifest["settings"]])
         )
-    from sst_models.encoder.base_files import find_base
+    from sst_models.encoder.pretrained.files import find_base
 
     return EncoderReader(_portable_path(source), False, json.dumps(find_base(source).record["sha256"]))
 

@@ -14,7 +14,8 @@ import transformers
 
 from tiny_base import FAMILIES, WIDTH, write_base
 
-TEXT = " It isn't \"bad\" (really), and the plot's unforgettable."
+# No two marks touch: a tokenizer may make one piece of "),", and here a piece never spans two tokens.
+TEXT = " It isn't \"bad\" (really) at all, and the plot's unforgettable."
 PUBLISHED = (
     "sentence-transformers/all-MiniLM-L6-v2",
     "distilbert/distilbert-base-uncased",

@@ -9,10 +9,11 @@ import pytest
 import safetensors.numpy
 
 from builders import random_corpus
-from sst_models.encoder import base_files, load_base, memory, transformer
-from sst_models.encoder.architecture import read_architecture, read_weights
-from sst_models.encoder.base_files import find_base, find_recorded_base
-from sst_models.encoder.pieces import PieceTokenizer, spell
+from sst_models.encoder import load_base
+from sst_models.encoder.pretrained import files, memory, transformer
+from sst_models.encoder.pretrained.architecture import read_architecture, read_weights
+from sst_models.encoder.pretrained.files import find_base, find_recorded_base
+from sst_models.encoder.pretrained.pieces import PieceTokenizer, spell
 from sst_models.encoder.spans import Spans
 from sst_models.tf import tf
 from sst_toolkit.errors import SstError
@@ -210,5 +211,5 @@ def test_without_a_network_the_error_says_what_to_fetch(tmp_path, monkeypatch):
     monkeypatch.setattr("huggingface_hub.constants.HF_HUB_CACHE", str(tmp_path))
     with pytest.raises(SstError, match="not on this machine") as refusal:
         find_recorded_base({"source": "FacebookAI/roberta-base", "revision": "e" * 40, "sha256": {}})
-    assert f"hf download FacebookAI/roberta-base {' '.join(base_files.FILES)} --revision eee" in refusal.value.hint
+    assert f"hf download FacebookAI/roberta-base {' '.join(files.FILES)} --revision eee" in refusal.value.hint
     assert "set SST_BASE" in refusal.value.hint

@@ -6,7 +6,7 @@ same states wherever it is packed.
 
 from collections.abc import Callable, Mapping
 
-from sst_models.encoder.architecture import Architecture
+from sst_models.encoder.pretrained.architecture import Architecture
 from sst_models.engine.cell import Tensor, Weights
 from sst_models.tf import tf, xla
 

@@ -6,7 +6,7 @@ from pathlib import Path
 
 import psutil
 
-from sst_models.encoder.architecture import Architecture
+from sst_models.encoder.pretrained.architecture import Architecture
 from sst_models.tf import tf
 from sst_toolkit.errors import SstError
 

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import TypedDict
 
-from sst_models.encoder.architecture import SUPPORTED, read_architecture
+from sst_models.encoder.pretrained.architecture import SUPPORTED, read_architecture
 from sst_toolkit.errors import SstError
 
 CONFIG, TOKENIZER, WEIGHTS = FILES = ("config.json", "tokenizer.json", "model.safetensors")
