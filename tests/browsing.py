@@ -3,6 +3,7 @@
 import os
 import shutil
 from contextlib import contextmanager
+from functools import partial
 from pathlib import Path
 
 import pytest
@@ -10,6 +11,7 @@ import pytest
 from builders import right_branching
 from sst_toolkit import build_treebank
 
+FIREFOX = os.environ.get("SST_FIREFOX")
 HOSTILE = [
     "<script>window.hacked=1</script>",
     "<img src=x onerror=window.hacked=1>",
@@ -39,19 +41,24 @@ def bank_of(sentences, folder, **options):
 
 @contextmanager
 def chromium():
-    if not (executable := shutil.which("chromium") or shutil.which("chromium-browser")):
+    """With SST_FIREFOX naming a Firefox, that one instead. It runs only the tests at desktop size."""
+    if not (executable := FIREFOX or shutil.which("chromium") or shutil.which("chromium-browser")):
         pytest.skip("Chromium is not on PATH")
     from playwright.sync_api import sync_playwright
 
-    with sync_playwright() as playwright, playwright.chromium.launch(executable_path=executable) as browser:
-        yield browser
+    with sync_playwright() as playwright:
+        launch = partial(playwright.firefox.launch, channel="moz-firefox") if FIREFOX else playwright.chromium.launch
+        with launch(executable_path=executable) as browser:
+            yield browser
 
 
 @contextmanager
 def checked_page(browser, home, device=DESKTOP):
     """A page that must end with no script error, no breach of its policy and no request to anywhere but `home`."""
     faults = []
-    with browser.new_context(**device) as context:
+    # Playwright cannot yet emulate these in a Firefox of the system's.
+    unset = dict.fromkeys(["color_scheme", "reduced_motion", "forced_colors", "contrast"], "null") if FIREFOX else {}
+    with browser.new_context(**device | unset) as context:
         context.set_default_timeout(60_000)
         page = context.new_page()
         page.on("pageerror", lambda error: faults.append(str(error)))

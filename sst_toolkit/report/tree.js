@@ -1,6 +1,9 @@
 // Drawing a tree as SVG, for the report and for the review screen.
-const [RADIUS, LEVEL, WORD_GAP, MARGIN, SMALLEST_SCALE] = [13, 32, 14, 24, 0.7];
+const [RADIUS, WORD_GAP, MARGIN, SMALLEST_SCALE] = [13, 14, 24, 0.7];
+const [LEVEL, LEAST_LEVEL] = [32, 19];
 const WORD_FONT = "15px system-ui, sans-serif";
+const RIM_COLOUR = "#666";
+const RIMS = { model: { "stroke-width": 2.5, "stroke-dasharray": "3 3" }, correction: { stroke: "#1f9d55", "stroke-width": 3.5 } };
 
 /** Strings among the children become text nodes, so nothing is ever read as HTML. */
 export function make(tag, attributes = {}, ...children) {
@@ -14,8 +17,11 @@ export function make(tag, attributes = {}, ...children) {
 
 const ruler = Object.assign(make("canvas").getContext("2d"), { font: WORD_FONT });
 
-/** The place of each node, from their lengths in post-order. A parent follows its children, so a stack finds them. */
-export function layOut(words, lengths) {
+/**
+ * The place of each node, from their lengths in post-order. A parent follows its children, so a stack finds them.
+ * The levels move closer together if they would be higher than `room`.
+ */
+export function layOut(words, lengths, room = Infinity) {
   const [placed, stack] = [[], []];
   let [word, edge] = [0, MARGIN];
   lengths.forEach((length, index) => {
@@ -31,22 +37,23 @@ export function layOut(words, lengths) {
     }
     stack.push(placed.at(-1));
   });
-  for (const place of placed) place.y = MARGIN + (stack[0].level - place.level) * LEVEL;
+  const step = Math.max(LEAST_LEVEL, Math.min(LEVEL, room / (stack[0].level + 1)));
+  for (const place of placed) place.y = MARGIN + (stack[0].level - place.level) * step;
   return { words, placed, width: edge + MARGIN, baseline: placed[0].y + RADIUS + 20 };
 }
 
 /** A node in its class's style. A small square gives the model's class, and a dashed rim marks a model's label. */
 export function nodeShape({ x, y }, style, { modelStyle, origin }) {
-  const rim = { model: { "stroke-dasharray": "3 3" }, correction: { "stroke-width": 3 } }[origin];
+  const rim = RIMS[origin];
   const shape = make(
     "svg:g",
-    { class: `node ${origin ?? ""}`.trim(), transform: `translate(${x} ${y})`, "aria-label": style.name },
-    make("svg:circle", { r: RADIUS, fill: style.fill, ...rim }),
+    { class: "node", transform: `translate(${x} ${y})`, "aria-label": style.name },
+    make("svg:circle", { r: RADIUS, fill: style.fill, stroke: RIM_COLOUR, ...rim }),
     make("svg:text", { fill: style.ink }, style.mark),
   );
   if (modelStyle) {
     shape.append(
-      make("svg:rect", { x: 6, y: -21, width: 20, height: 15, rx: 2, fill: modelStyle.fill }),
+      make("svg:rect", { x: 6, y: -21, width: 20, height: 15, rx: 2, fill: modelStyle.fill, stroke: RIM_COLOUR }),
       make("svg:text", { x: 16, y: -13.5, class: "small", fill: modelStyle.ink }, modelStyle.mark),
     );
   }

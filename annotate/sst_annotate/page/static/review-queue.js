@@ -2,9 +2,11 @@
 import { badge, byId, call, counted, element, showMessage } from "./common.js";
 
 const TYPING_MS = 250;
+// Of about a second each. A slow model's first doubts should not wait for all the rest.
+const READING_ROUNDS = 8;
 const EXPLANATIONS = {
   disputed: ["label", "in dispute, the widest first", "The judges disagree on no label."],
-  doubted: ["label", "that the model doubts", "The model doubts no label that people gave."],
+  doubted: ["label", "that the model doubts", "The model doubts no label"],
   drafts: ["sentence", "with nodes to label", "People have labelled every node."],
   corrected: ["correction", "of labels and trees", "Nothing has been corrected."],
   all: ["sentence", "found", "No sentence matches."],
@@ -41,11 +43,11 @@ export function reviewQueue({ styles, has_model: hasModel }, open) {
     const offset = kept.filter((entry) => !entry.isDone || ["all", "corrected"].includes(kind)).length;
     kind = chosenKind;
     for (const button of kinds) button.ariaPressed = button.value === kind;
-    for (;;) {
+    for (let round = 1; ; round++) {
       const reply = await call(`queue?${new URLSearchParams({ kind, query, offset })}`, null, { patient: true });
       if (turn !== loads) return;
       if (reply.error) return showMessage("notice", reply.error);
-      if (reply.unread) {
+      if (reply.unread && round < READING_ROUNDS) {
         byId("total").textContent = `The model is reading. Sentences to go: ${reply.unread.toLocaleString()}`;
         continue;
       }
@@ -54,6 +56,7 @@ export function reviewQueue({ styles, has_model: hasModel }, open) {
       const [noun, some, none] = EXPLANATIONS[kind];
       const nothing = query.trim() && kind !== "all" ? "Nothing in this queue matches. Try All." : none;
       byId("total").textContent = reply.total ? `${counted(reply.total, noun)} ${some}` : nothing;
+      if (reply.unread) byId("total").append(` so far. Choose Doubted again to read more of the other ${counted(reply.unread, "sentence")}.`);
       byId("more").hidden = offset + reply.entries.length >= reply.total;
       return render();
     }

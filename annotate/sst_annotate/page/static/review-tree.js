@@ -3,6 +3,9 @@ import { badge, byId, describe, element, showMessage } from "./common.js";
 import { layOut, make, nodeShape, treePicture } from "./tree.js";
 
 const RING_RADIUS = 18;
+// The height of the words, the node's facts and the buttons, which should stay in view with the tree.
+const AROUND_THE_TREE = 440;
+const SIDE_ROOM = 60;
 const ORIGINS = { correction: "your correction", votes: "from the votes", source: "from the source", model: "a model's draft" };
 
 export const isDraft = (node) => node.label < 0 || node.origin === "model";
@@ -10,7 +13,7 @@ export const isDraft = (node) => node.label < 0 || node.origin === "model";
 /** The class that a node shows: its label, or else the model's. */
 export const shownClass = (node) => (node.label < 0 ? (node.model?.label ?? -1) : node.label);
 
-export const layoutOf = ({ tokens, nodes }) => layOut(tokens, nodes.map(({ start, end }) => end - start));
+export const layoutOf = ({ tokens, nodes }) => layOut(tokens, nodes.map(({ start, end }) => end - start), innerHeight - AROUND_THE_TREE);
 
 /** `marked` is a range of words or null, and `on` has the handlers `node(index)` and `word(event, index)`. */
 export function renderTree({ styles }, view, chosen, marked, on) {
@@ -30,9 +33,9 @@ export function renderTree({ styles }, view, chosen, marked, on) {
   });
   const place = layout.placed[view.nodes.indexOf(chosen)];
   picture.prepend(...boxes, place ? make("svg:circle", { class: "ring", cx: place.x, cy: place.y, r: RING_RADIUS }) : "");
-  const { scrollLeft, scrollTop } = byId("tree");
+  const { scrollLeft } = byId("tree");
   byId("tree").replaceChildren(picture);
-  byId("tree").scrollTo(scrollLeft, scrollTop);
+  byId("tree").scrollLeft = scrollLeft;
   renderMarks(chosen, marked);
 }
 
@@ -48,8 +51,7 @@ export function renderMarks(chosen, marked) {
 export function revealChosen() {
   const ring = byId("tree").querySelector(".ring")?.getBoundingClientRect();
   const box = byId("tree").getBoundingClientRect();
-  const beyond = (low, high, room) => Math.min(0, ring[low] - box[low] - room) + Math.max(0, ring[high] - box[high] + room);
-  if (ring) byId("tree").scrollBy(beyond("left", "right", 60), beyond("top", "bottom", 36));
+  if (ring) byId("tree").scrollLeft += Math.min(0, ring.left - box.left - SIDE_ROOM) + Math.max(0, ring.right - box.right + SIDE_ROOM);
 }
 
 export function renderNode({ scheme, styles, has_model: hasModel }, node) {
