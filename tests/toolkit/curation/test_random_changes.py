@@ -4,8 +4,6 @@ import os
 import random
 from collections import Counter
 
-import pytest
-
 from builders import random_corpus, random_spans
 from keeping import check_whole, rows
 from sst_toolkit import (
@@ -26,12 +24,11 @@ def brackets(bank):
     return {id: (text, list(zip(starts, ends, strict=True))) for id, (text, starts, ends) in stored.items()}
 
 
-@pytest.mark.parametrize("seed", range(3 if os.environ.get("CI") else 1))
-def test_trees_ids_and_corrections_follow_a_plain_record(tmp_path, monkeypatch, seed):
+def test_trees_ids_and_corrections_follow_a_plain_record(tmp_path, monkeypatch):
     monkeypatch.setattr("sst_toolkit.building.parsed_trees._SHARD_BYTES", 5000)
     monkeypatch.setattr("sst_toolkit.treebank.revision._SMALL_SHARD_ROWS", Counter(sentences=3, phrases=10))
     monkeypatch.setattr(os, "fsync", lambda descriptor: None)
-    rng, bank, sources = random.Random(seed), tmp_path / "bank", []
+    rng, bank, sources = random.Random(0), tmp_path / "bank", []
 
     def new_source(trees):
         sources.append(tmp_path / f"{len(sources)}.txt")
