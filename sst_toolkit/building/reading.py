@@ -169,7 +169,10 @@ def _min_votes(documents: Sequence[Document], options: ReadingOptions, *, has_vo
     if not any(document.votes or document.counts for document in documents):
         return 0
     are_reactions = options.vote_columns or (has_vote_files and not options.rater_columns)
-    return options.min_votes if (are_reactions and options.format != "form") or "min_votes" in options.given else 1
+    if (are_reactions and options.format != "form") or "min_votes" in options.given:
+        return options.min_votes
+    # The tasks of a labelling project that nobody has reached yet are there to be labelled.
+    return 0 if any("platform" in document.source.roles for document in documents) else 1
 
 
 def _source_warnings(sources: Sequence[Source]) -> list[str]:

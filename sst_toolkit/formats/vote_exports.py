@@ -75,7 +75,7 @@ def _votes(table: Table, scheme: Scheme) -> pa.Table:
     values = range(1, scheme.ticks + 1) if scheme.is_slider else range(len(scheme.classes))
     votes = make_votes(
         parse_ids(_matching(table, "phrase_id", PHRASE_ID)),
-        _numbers(table, "value", values),
+        np.array(_numbers(table, "value", values)),
         vote_ids=(ids := _hashes(table, "vote_id")),
         source="",
         workers=[name or None for name in _matching(table, "worker", _PSEUDONYM)],

@@ -60,7 +60,10 @@ class JobRecords:
 
     def __init__(self, bank: StrPath) -> None:
         self.path = private_folder(bank) / "jobs.json"
-        fields = read_stamped(self.path, "record of jobs") if self.path.exists() else {"secret": secrets.token_hex(16)}
+        is_new = not self.path.exists()
+        fields: dict[str, Any] = (
+            {"secret": secrets.token_hex(16)} if is_new else read_stamped(self.path, "record of jobs")
+        )
         try:
             self._secret = str(fields["secret"])
             self.jobs = {str(job): Scheme.from_json(scheme) for job, scheme in fields.get("jobs", {}).items()}

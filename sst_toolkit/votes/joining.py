@@ -10,6 +10,7 @@ from sst_toolkit.arrays import Keys, isin, to_numpy
 from sst_toolkit.progress import Notes
 from sst_toolkit.trees.phrases import distinct, parse_ids, text_keys
 from sst_toolkit.votes.hashing import first_rows, groups, hash_keys, occurrence_numbers
+from sst_toolkit.votes.identity.by_content import NEARLY_ALL
 from sst_toolkit.votes.ledger import ERASED, REPLACED, WORKER_ERASED, WORKER_WITHDRAWN, Ledger
 from sst_toolkit.votes.pseudonyms import Workers
 from sst_toolkit.votes.rows import (
@@ -144,18 +145,18 @@ def _slots(votes: pa.Table) -> Keys:
 def _is_someone_elses(theirs: pa.Table, ours: pa.Table, workers: Workers) -> arrays.Mask:
     """Votes under one of our ids by another person, as when two servers number their assignments alike.
 
-    Where one of the two workers is known by a pseudonym alone, they are one person if most of those votes are equal.
+    Where one of the two workers is known by a pseudonym alone, they are one person if nearly all those votes are equal.
     """
     found, their_workers = first_rows(vote_ids(ours), vote_ids(theirs)), worker_keys(theirs)
     our_workers = np.append(worker_keys(ours), np.uint64(0))[found]
     rows = np.flatnonzero((our_workers != 0) & (their_workers != 0) & (our_workers != their_workers))
     is_equal = isin(answer_keys(theirs), answer_keys(ours))
-    named = set(pseudonym_keys(list(filter(workers.has_real_name, workers.names))).tolist())
+    named = set(pseudonym_keys([name for name in workers.names if workers.has_real_name(name)]).tolist())
     is_other = np.zeros(len(theirs), bool)
     for group in groups(hash_keys(our_workers, their_workers)[rows]):
         pair = rows[group]
         both_are_named = {int(our_workers[pair[0]]), int(their_workers[pair[0]])} <= named
-        is_other[pair] = both_are_named or is_equal[pair].mean() < 0.9
+        is_other[pair] = both_are_named or is_equal[pair].mean() < NEARLY_ALL
     return is_other
 
 

@@ -108,4 +108,4 @@ def ticket_keys(blocks: Keys, phrases: Keys) -> Keys:
 
 
 def _check(blocks: Keys, phrases: Keys) -> Keys:
-    return ticket_keys(blocks, phrases) >> (64 - _CHECK_BITS)
+    return ticket_keys(blocks, phrases) >> np.uint64(64 - _CHECK_BITS)

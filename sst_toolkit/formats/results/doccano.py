@@ -1,4 +1,4 @@
-"""doccano's exports of a classification project: a file for each annotator, or the older one with `annotations`."""
+"""doccano's exports of a classification project: a file for each annotator, or an older one that names its users."""
 
 from collections.abc import Iterator
 from pathlib import Path
@@ -12,34 +12,39 @@ _HINT = "Export the project again as JSONL, and give that file as it is."
 
 
 def _recognises(table: Table) -> bool:
+    """Labels on stretches of a text are no votes, so such a project is an ordinary table of texts."""
     if table.find("text") is None:
         return False
     if annotations := table.find("annotations"):
-        return any('"user"' in cell and '"label"' in cell for cell in annotations)
-    return {"id", "label", "Comments"} <= set(table.header)
+        has_users = any('"user"' in cell and '"label"' in cell for cell in annotations)
+        return has_users and not any('"start_offset"' in cell for cell in annotations)
+    is_export = {"id", "label", "Comments"} <= set(table.header) or {"doc_id", "labels", "username"} <= set(
+        table.header
+    )
+    return is_export and not any(cell.startswith(("[[", "[{")) for cell in table.column("label", "labels"))
 
 
 def _read(table: Table, fields: Fields, roles: dict[str, str]) -> Iterator[Submission]:
-    annotations = table.find("annotations")
-    roles |= {"text": fields.text or "text", "votes": "annotations" if annotations else fields.vote or "label"}
-    texts, cells = table.column(roles["text"]), table.column(roles["votes"])
-    numbers = table.find("id") or [""] * len(table)
-    for line, number, text, cell in zip(table.lines, numbers, texts, cells, strict=True):
-        # An annotator's file is named after their account, and says nothing else of them.
-        answers = _by_user(cell, table, line) if annotations else {Path(table.path).stem: _labels(cell, table, line)}
-        for worker, labels in answers.items():
-            answer = Answer("", single_answer(labels, table, line), text)
+    labels = next(
+        name for name in ("annotations", fields.vote or "label", "labels", "label") if table.find(name) is not None
+    )
+    roles |= {"text": fields.text or "text", "votes": labels}
+    numbers = table.find("id", "doc_id") or [""] * len(table)
+    # An annotator's file is named after their account, and now says nothing else of them.
+    users = table.find("username") or [Path(table.path).stem] * len(table)
+    for line, number, user, text, cell in zip(
+        table.lines, numbers, users, table.column(roles["text"]), table.column(labels), strict=True
+    ):
+        answers = _by_user(cell, table, line) if labels == "annotations" else {user: _labels(cell, table, line)}
+        for worker, chosen in answers.items():
+            answer = Answer("", single_answer(chosen, table, line), text)
             yield Submission(line, f"{number!a} {phrase_id(text)}", worker, Status.SUBMITTED, None, [answer])
 
 
 def _labels(cell: str, table: Table, line: int) -> list[str]:
-    if not cell.startswith("["):
-        return [label for label in cell.split("#") if label]
-    labels = parse_json(cell, table.path, line)
-    if any(isinstance(label, list | dict) for label in labels):
-        cause = "these labels mark stretches of the text, and a vote is on a whole text"
-        raise SstError(cause, path=table.path, line=line, hint="To take the texts alone, pass --format table.")
-    return [json_text(label) for label in labels]
+    if cell.startswith("["):
+        return [json_text(label) for label in parse_json(cell, table.path, line)]
+    return [label for label in cell.split("#") if label]
 
 
 def _by_user(cell: str, table: Table, line: int) -> dict[str, list[str]]:

@@ -116,5 +116,10 @@ def json_text(value: object) -> str:
 def single_answer(answers: Sequence[str], table: Table, line: int) -> str:
     if len(answers) > 1:
         cause = f"this answer has several values, {excerpt(' and '.join(answers))}, and a vote has one"
-        raise SstError(cause, path=table.path, line=line, hint="Keep one of them, or take the answer out.")
+        raise SstError(
+            cause,
+            path=table.path,
+            line=line,
+            hint="Keep one of them. To build from the texts alone, pass --format table.",
+        )
     return answers[0] if answers else ""

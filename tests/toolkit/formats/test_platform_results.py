@@ -167,6 +167,17 @@ def test_a_label_studio_project_with_two_controls(tmp_path):
     assert read.votes == [[("4", "Label Studio user 1"), ("5", "Label Studio user 2")]]
 
 
+def test_a_task_that_nobody_has_answered_stays_unlabelled(tmp_path):
+    tasks = [*STUDIO, {"data": {"review": "Not yet.", "shop": "east"}, "annotations": []}]
+    bank, _ = build(tmp_path, {"r.json": json.dumps(tasks)})
+    assert counts(bank)["Not yet."] == [0, 0]
+
+
+def test_labels_on_stretches_of_text_are_no_votes(tmp_path):
+    read = read_files(tmp_path, {"u.jsonl": lines({"id": 1, "text": TEA, "label": [[4, 7, "drink"]], "Comments": []})})
+    assert (read.texts, read.votes) == ([TEA], [[]])
+
+
 def test_several_choices_are_no_vote(tmp_path):
     tasks = [{"data": {"text": TEA}, "annotations": [annotation(1, 1, choices=["glad", "sad"])]}]
     with pytest.raises(SstError, match="line 1: this answer has several values"):
