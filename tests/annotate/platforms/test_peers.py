@@ -12,7 +12,18 @@ import pytest
 
 import peers
 from browsing import chromium
-from labelling import PHRASES, REACTIONS, answer, expected_labels, expected_tally, labels, read_csv, small_bank, tally
+from labelling import (
+    PHRASES,
+    REACTIONS,
+    SHOWN,
+    answer,
+    expected_labels,
+    expected_tally,
+    labels,
+    read_csv,
+    small_bank,
+    tally,
+)
 from sst_annotate import Selection, export_job, import_votes
 from sst_toolkit import Scheme
 
@@ -101,7 +112,7 @@ def test_slider_job_on_turkle(turkle, browser, tmp_path):
                     item.locator("input").click()
                 else:
                     move(item.locator("input"), answer(shown[-1], judge))
-        assert sorted(shown) == sorted(PHRASES)
+        assert sorted(shown) == sorted(SHOWN)
     import_votes(bank, turkle_results(turkle, batch, tmp_path / "turkle.csv"))
     assert tally(bank) == expected_tally(JUDGES)
     assert labels(bank) == expected_labels(JUDGES)
