@@ -106,21 +106,27 @@ def add_to_treebank(
             edit.card = replace(edit.card, sources=joined_sources(edit.card.sources, reading.fingerprints()))
             edit.commit(aggregator=aggregator, progress=progress)
     reading.notes.extend(skipped)
+    if edit.card.aggregation.fill:
+        reading.notes.add(
+            "new sentences that the model has not labelled yet (`sst fill --model` does)", result["sentences"]
+        )
     added_votes = len(edit.ledger.votes) - len(votes_before)
     return {"dry_run": dry_run, **result, "votes": added_votes, "read": summary, "notes": reading.notes.to_json()}
 
 
 def _pass_over_stored(reading: Reading, stored: StoredTexts, skipped: Notes) -> None:
+    wanted = []
     for item in reading.documents:
         document = item.document
-        if (text := stored.documents.get(document.id)) is None or not item.is_kept:
-            continue
-        if text != document.text:
+        text = stored.documents.get(document.id) if item.is_kept else None
+        if text not in (None, document.text):
             hint = "Give the new text an id of its own, or take the stored one out first with `sst remove`."
             raise document.error(f"the id {excerpt(document.id)} is that of another text in the treebank", hint)
-        skipped.add(_ALREADY_STORED, where=document.place)
-        # Its votes may be new, and go the way of all the others.
-        item.is_kept = bool(item.votes)
+        skipped.add(_ALREADY_STORED, text is not None, where=document.place)
+        # The votes beside a stored text may be new, and go the way of all the others.
+        if text is None or item.votes:
+            wanted.append(item)
+    reading.documents = wanted
 
 
 def _place(

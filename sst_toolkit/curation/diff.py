@@ -59,7 +59,7 @@ def diff_treebanks(old: StrPath, new: StrPath, *, limit: int = 20, progress: Pro
     progress("Comparing votes and labels", 0, None)
     votes, corrections, phrases = comparison.votes(), comparison.corrections(), comparison.phrases()
     parts = {
-        "documents": documents.report(["id", "split"], ["id", "text", "split"], limit),
+        "documents": documents.report(["id", "text", "split"], ["id", "text", "split"], limit),
         "sentences": sentences.report(["id", "split"], ["id", "text", "split"], limit),
         "trees": trees,
         "votes": votes.report(["value"], ["phrase_id", "worker", "value"], limit),
@@ -134,7 +134,10 @@ class _Comparison:
                 rows.append_column("brackets", pc.replace_substring_regex(rows["ptb"], _LABEL, "(")) for rows in tables
             ]
         old, new = (rows.select(["id", "split", "text"]).to_pylist() for rows in tables)
-        return _Paired(tables[0], tables[1], pair_rows(old, new, ["id", "text"], ["split", "text"], ["text"]))
+        rounds = [["id", "text"], ["split", "text"], ["text"]]
+        # Within one treebank's history, a document whose text was edited is known by its id.
+        rounds += [["id"]] if config == "documents" and self._banks[0].id == self._banks[1].id else []
+        return _Paired(tables[0], tables[1], pair_rows(old, new, *rounds))
 
     def phrases(self) -> _Paired:
         tables = []

@@ -92,7 +92,7 @@ def correct(
 def remove(
     bank: BankArgument,
     ids: Annotated[list[str], typer.Option("--id", metavar="ID...", help="The ids of documents or sentences.")],
-    more_ids: Annotated[list[str] | None, typer.Argument(hidden=True, metavar="")] = None,
+    more_ids: Annotated[list[str] | None, typer.Argument(hidden=True, metavar="MORE_IDS")] = None,
     dry_run: DryRunFlag = False,
     as_json: JsonFlag = False,
 ) -> None:
@@ -133,7 +133,8 @@ def _show_addition(result: "Addition") -> None:
 
 def _show_corrections(result: "Corrections") -> None:
     verbs = ("Would correct", "lift") if result["dry_run"] else ("Corrected", "lifted")
-    made = f"{counted(result['corrected'], 'label')} and {counted(result['trees_corrected'], 'tree')}"
+    sizes = {"label": result["corrected"], "tree": result["trees_corrected"]}
+    made = " and ".join(counted(count, unit) for unit, count in sizes.items() if count) or "nothing"
     lifted = result["lifted"] + result["trees_lifted"]
     say(f"{verbs[0]} {made}" + (f", and {verbs[1]} {counted(lifted, 'correction')}." if lifted else "."), style="bold")
     for config, sizes in result["labels_changed"].items():

@@ -87,7 +87,8 @@ def _show_difference(result: "Difference") -> None:
 
 
 def _describe(item: dict[str, Any]) -> str:
-    cells = [item["phrase_id"] if item["text"] is None else excerpt(item["text"])]
+    texts = item["text"] if isinstance(item["text"], list) else [item["text"] or item["phrase_id"]]
+    cells = [" → ".join(map(excerpt, texts))]
     for name, value in item.items():
         if name not in ("text", "phrase_id") and value is not None:
             states = value if isinstance(value, list) else [value]

@@ -78,3 +78,14 @@ def test_the_phrases_are_those_of_one_build_from_everything(tmp_path, monkeypatc
     whole = build_treebank([tmp_path / "old.txt", tmp_path / "new.txt"], tmp_path / "whole")
     for config in ("sentences", "phrases", "binary"):
         assert Treebank.open(bank).table(config).equals(whole.table(config))
+
+
+def test_new_votes_beside_a_stored_text_count_once(tmp_path):
+    options, table = (
+        {"source": "t.csv", "vote_columns": ["y"], "min_votes": 1},
+        "text,worker,y\nFine,w1,good\nPoor,w1,bad\n",
+    )
+    bank = build(tmp_path, table, **options)
+    results = [add(bank, table + "Fine,w2,bad\n", **options) for _ in range(2)]
+    assert [(result["sentences"], result["votes"]) for result in results] == [(0, 1), (0, 0)]
+    assert rows(bank, "documents", "text", "n_votes") == {"Fine": 2, "Poor": 1}

@@ -90,7 +90,7 @@ def test_a_dry_run_says_the_same_and_writes_nothing(bank, tmp_path):
 
 def test_a_tree_is_rebracketed_in_place_and_outlasts_a_rebuild(bank, tmp_path, sst):
     before, phrases, trees = places(bank), labels(bank), rows(bank, "sentences", "id", "ptb")
-    assert "and 1 tree" in sst("correct", bank, "--trees", write(tmp_path / "fixed.txt", LEFT)).stdout
+    assert "Corrected 1 tree." in sst("correct", bank, "--trees", write(tmp_path / "fixed.txt", LEFT)).stdout
     for _ in range(2):
         assert rows(bank, "sentences", "id", "ptb")["train-1"] == "(1 (-1 (2 not) (2 very)) (4 good))"
         assert list(places(bank).items()) == list(before.items())

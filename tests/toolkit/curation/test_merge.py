@@ -128,3 +128,10 @@ def test_diff_names_each_change(pair, tmp_path, sst):
     shown = sst("diff", old, bank, "--limit", 1).stdout
     assert "'not very good', id train-1, label negative → very negative" in shown
     assert "Labels of phrases changed: 2" in shown
+
+
+def test_diff_knows_a_shortened_document_by_its_id(tmp_path, sst):
+    bank = build(tmp_path, "Good tea. We left.", source="t.txt")
+    old = shutil.copytree(bank, tmp_path / "old")
+    remove_from_treebank(bank, "train-2")
+    assert "Documents changed: 1\n  'Good tea. We left.' → 'Good tea.', id d1" in sst("diff", old, bank).stdout
