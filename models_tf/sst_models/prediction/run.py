@@ -1,5 +1,6 @@
 """A prediction under way: its records one at a time, or all of them in a file."""
 
+import glob
 from collections.abc import Callable, Generator, Iterable, Iterator
 from contextlib import closing, nullcontext
 from dataclasses import dataclass, field
@@ -74,6 +75,7 @@ class PredictionRun(Iterator[Prediction]):
         path = Path(output)
         form = self._checked(outputs.format_by_name(path) if format is None else format)
         self._check_output(path)
+        _remove_abandoned_copies(path)
         key = self.predictor.key
         keeping = finished_shards(path, (key, form)) if key and not svg else nullcontext()
         with keeping as finished, atomic_file(path) as stream, closing(self._pieces(form, svg, finished)) as pieces:
@@ -158,6 +160,16 @@ class PredictionRun(Iterator[Prediction]):
                 yield result
                 self.progress("Labelling texts", self.count, self.total)
         _add_notes(self.notes, found.to_json())
+
+
+def _remove_abandoned_copies(path: Path) -> None:
+    """A run that was killed leaves the unfinished file of `atomic_file`, which may be as large as the output."""
+    for partial in path.parent.glob(f".{glob.escape(path.name)}.*.partial"):
+        import psutil
+
+        writer = partial.suffixes[-2][1:]
+        if writer.isdecimal() and not psutil.pid_exists(int(writer)):
+            partial.unlink(missing_ok=True)
 
 
 def _records_of(batches: Generator[Predictions, None, None]) -> Generator[Prediction, None, None]:

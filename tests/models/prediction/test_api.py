@@ -213,6 +213,7 @@ def test_workers_and_a_resumed_run_give_the_bytes_of_one_process(tmp_path, monke
     with pytest.raises(KeyboardInterrupt):
         run("shared.parquet", 1, progress=stop)
     assert not (tmp_path / "shared.parquet").exists()
+    (tmp_path / ".shared.parquet.999999999.partial").write_text("what a killed run leaves")
     assert run("shared.parquet", 2) == (2, alone)
     assert sorted(path.name for path in tmp_path.iterdir()) == ["alone.parquet", "parts", "shared.parquet"]
 
