@@ -56,9 +56,7 @@ def chromium():
 def checked_page(browser, home, device=DESKTOP):
     """A page that must end with no script error, no breach of its policy and no request to anywhere but `home`."""
     faults = []
-    # Playwright cannot yet emulate these in a Firefox of the system's.
-    unset = dict.fromkeys(["color_scheme", "reduced_motion", "forced_colors", "contrast"], "null") if FIREFOX else {}
-    with browser.new_context(**device | unset) as context:
+    with browser.new_context(**device) as context:
         context.set_default_timeout(60_000)
         page = context.new_page()
         page.on("pageerror", lambda error: faults.append(str(error)))
