@@ -30,7 +30,10 @@ HOSTILE = [
 ]
 DESKTOP = {"viewport": {"width": 1280, "height": 800}}
 PHONE = {"viewport": {"width": 360, "height": 640}, "is_mobile": True, "has_touch": True}
-on_both_devices = pytest.mark.parametrize("device", [DESKTOP, PHONE], ids=["desktop", "phone"])
+_IN_CI = pytest.mark.skipif(not os.environ.get("CI"), reason="slow; set CI=true to run it at a phone's size too")
+on_both_devices = pytest.mark.parametrize(
+    "device", [DESKTOP, pytest.param(PHONE, marks=_IN_CI)], ids=["desktop", "phone"]
+)
 
 
 def bank_of(sentences, folder, **options):

@@ -116,7 +116,7 @@ def _add_judge_routes(app: FastAPI, site: Site, limit: RateLimit) -> None:
 
         async def handle(request: Request) -> Response:
             content = await request.body()
-            await site.follow_scheme()
+            await site.catch_up()
             return JSONResponse(await commits.run(lambda: attempt(request.path_params["token"], content)))
 
         # A plain route, as resolving FastAPI's dependencies would cost as much as storing the vote.
@@ -130,7 +130,7 @@ def _add_judge_routes(app: FastAPI, site: Site, limit: RateLimit) -> None:
 
     @app.get("/judge/{token}/task")
     async def task(token: str) -> Response:
-        await site.follow_scheme()
+        await site.catch_up()
         return JSONResponse({"judge": judge_of(token).name} | desk.task.to_json())
 
     @app.get("/judge/{token}")

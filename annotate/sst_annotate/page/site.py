@@ -6,6 +6,7 @@ import sqlite3
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass, field, replace
+from functools import lru_cache
 from typing import Any
 
 import filelock
@@ -16,7 +17,7 @@ from sst_annotate.jobs.page_store import adopt_treebank, open_store, setting
 from sst_annotate.jobs.selection import Selection
 from sst_annotate.page.actions import Desk
 from sst_annotate.page.external_votes import Elsewhere
-from sst_annotate.page.judges import all_judges, invite, new_token
+from sst_annotate.page.judges import Refusal, all_judges, invite, new_token
 from sst_annotate.page.queue import Backlog
 from sst_annotate.page.settings import PageSettings
 from sst_annotate.page.studies import Study, all_studies, open_study, set_open
@@ -32,6 +33,7 @@ from sst_toolkit.treebank.schema import CARD_NAME
 # Few enough for judges not to notice.
 _PHRASES_AT_ONCE = 20
 _log = logging.getLogger(__name__)
+_warn_once = lru_cache(maxsize=1)(_log.warning)
 
 
 @dataclass
@@ -50,6 +52,7 @@ class Site:
     _refreshing: asyncio.Lock = field(default_factory=asyncio.Lock)
     _card_time: int | None = None
     _is_outdated: bool = False
+    _urgent: asyncio.Task[None] | None = None
 
     def __post_init__(self) -> None:
         self._planned_on = self.desk.backlog.elsewhere
@@ -74,43 +77,61 @@ class Site:
             "practice": min(self.settings.practice, len(work.practice)),
         }
 
-    async def follow_scheme(self) -> None:
-        """Call it before a judge's action, so that no vote is taken on a scale that the treebank has just left."""
+    async def catch_up(self) -> None:
+        """Call it before a judge's action. No vote may go on a scale that is gone, and no code to a stopped judge."""
         with _going_on():
-            card_time = (self.bank.path / CARD_NAME).stat().st_mtime_ns
-            if card_time != self._card_time:
-                self._is_outdated = True
-                if Treebank.open(self.bank).scheme != self.bank.scheme:
-                    await self.refresh()
-                self._card_time = card_time
+            if (card_time := self._time_of_card()) != self._card_time:
+                self._card_time, self._is_outdated = card_time, True
+                now, known = Treebank.open(self.bank).card, self.bank.card
+                if (now.scheme, now.aggregation.excluded) != (known.scheme, known.aggregation.excluded):
+                    self._urgent = asyncio.create_task(self._try_to_refresh())
+        if self._urgent and not self._urgent.done():
+            await asyncio.shield(self._urgent)
 
     async def follow_treebank(self) -> None:
-        """Take in whatever has changed. Judges go on meanwhile."""
-        await self.follow_scheme()
+        """Take in whatever else has changed. Judges go on meanwhile."""
+        await self.catch_up()
         if self._is_outdated:
             self._is_outdated = False
-            await self.refresh()
+            await self._try_to_refresh()
         with _going_on():
             await self._revise_work()
 
     async def refresh(self) -> None:
         """Take in the treebank's votes, exclusions, corrections and scheme."""
         async with self._refreshing:
-            with _going_on():
-                backlog, bank = self.desk.backlog, await asyncio.to_thread(Treebank.open, self.bank)
-                if bank.card == self.bank.card:
-                    return
-                elsewhere = await asyncio.to_thread(Elsewhere, bank, backlog.work.selection.unit_in(bank))
-                if bank.scheme == self.bank.scheme:
-                    backlog.follow(elsewhere)
-                else:
-                    await self._change_scheme(elsewhere)
-                self.desk.release_removed()
+            backlog, bank = self.desk.backlog, await asyncio.to_thread(Treebank.open, self.bank)
+            if bank.card == self.bank.card:
+                return
+            elsewhere = await asyncio.to_thread(Elsewhere, bank, backlog.work.selection.unit_in(bank))
+            if bank.scheme == self.bank.scheme:
+                backlog.follow(elsewhere)
+            else:
+                await self._change_scheme(elsewhere)
+            self.desk.release_removed()
+
+    @contextmanager
+    def reading(self) -> Iterator[None]:
+        """A failure while another command replaced the shards is worth a second try, which the pages make."""
+        card_time = self._time_of_card()
+        try:
+            yield
+        except SstError:
+            if self._time_of_card() != card_time:
+                raise Refusal(503, "The treebank changed meanwhile.") from None
+            raise
 
     async def prepare_practice(self) -> None:
         async with self._refreshing:
             backlog = self.desk.backlog
             backlog.work = await asyncio.to_thread(backlog.work.with_practice, self.bank, self.settings.gold)
+
+    def _time_of_card(self) -> int:
+        return (self.bank.path / CARD_NAME).stat().st_mtime_ns
+
+    async def _try_to_refresh(self) -> None:
+        with _going_on():
+            await self.refresh()
 
     async def _change_scheme(self, elsewhere: Elsewhere) -> None:
         bank, backlog = elsewhere.bank, self.desk.backlog
@@ -199,7 +220,7 @@ def _going_on() -> Iterator[None]:
     try:
         yield
     except (SstError, OSError, sqlite3.Error) as error:
-        _log.warning("The treebank could not be read again, so the page goes on with what it knows: %s", error)
+        _warn_once(f"The treebank could not be read again, so the page goes on with what it knows: {error}")
 
 
 @contextmanager

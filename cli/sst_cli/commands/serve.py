@@ -100,6 +100,7 @@ def _node_predictor(bank: Path, selection: "Selection") -> "Predict | None":
     if selection.model is None:
         return None
     from sst_models import load_model
+    from sst_models.kinds import TreeModel
     from sst_models.labelling.api import FixedModel
     from sst_models.labelling.classes import carry_over, class_shares
     from sst_toolkit import Treebank
@@ -107,13 +108,14 @@ def _node_predictor(bank: Path, selection: "Selection") -> "Predict | None":
     if not isinstance(selection.model, FixedModel):
         return None
     model = load_model(selection.model.source)
-    shares = class_shares(model.scheme, Treebank.open(bank).scheme) if hasattr(model, "predict") else None
-    if shares is None and selection.order != "guided":
-        hint = "Give a model such as an RNTN that was trained on these classes."
-        raise SstError(
-            "this model does not label nodes with the treebank's classes", path=selection.model.source, hint=hint
-        )
-    return None if shares is None else lambda trees: carry_over(model.predict(trees), shares)
+    if isinstance(model, TreeModel) and (shares := class_shares(model.scheme, Treebank.open(bank).scheme)) is not None:
+        return lambda trees: carry_over(model.predict(trees), shares)
+    if selection.order == "guided":
+        return None
+    hint = "Give a model such as an RNTN that was trained on these classes."
+    raise SstError(
+        "this model does not label nodes with the treebank's classes", path=selection.model.source, hint=hint
+    )
 
 
 def _show(result: dict[str, Any]) -> None:

@@ -3,6 +3,7 @@
 import csv
 import io
 import random
+import shutil
 import time
 
 import pytest
@@ -140,3 +141,18 @@ def test_a_withdrawn_judge_is_stopped_and_none_of_their_answers_counts(live, wor
     assert (shown["votes"], shown["missing"], shown["judges"][0]["stopped"]) == (0, 6, True)
     assert (live.next(link)["status"], live.owner("collect", {})["votes"]) == ("stopped", 0)
     assert "error" in live.owner("judges/1/reinstate", {})
+
+
+def test_an_exclusion_by_command_holds_at_once_and_a_scheme_that_cannot_be_followed_is_told(live, words, sst, tmp_path):
+    live.start(words, quota=1)
+    link = live.join("p1")
+    assert live.answer(link)["code"]
+    shutil.copytree(words, tmp_path / "before")
+    live.owner("collect", {})
+    assert sst("aggregate", words, "--exclude", "p1").exit_code == 0
+    assert live.next(link)["code"] is None
+
+    shutil.rmtree(words)
+    shutil.copytree(tmp_path / "before", words)
+    bank_of(["good"], tmp_path, scheme="calm,glad")
+    assert "another label scheme" in live.owner("progress")["error"]

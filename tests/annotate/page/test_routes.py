@@ -120,6 +120,12 @@ def test_links_and_acknowledged_votes_survive_a_kill(serve, words, http, sst):
     assert server.wait() == 0
 
 
+def test_the_command_gives_review_a_shipped_model_in_the_treebanks_classes(serve, http, tmp_path):
+    _, links = serve(bank_of(["wonderful"], tmp_path, scheme="negative,positive"), "--model", "sst-rntn")
+    [tree] = http.post(links["owner"] + "/review/draft", json={"text": "A dreadful, boring film."}).json()["trees"]
+    assert tree["nodes"][-1]["model"]["label"] == 0
+
+
 def test_head_and_chunked_requests_work(links, http):
     for url in (links["judges"]["ann"], links["study"], links["owner"], links["owner"] + "/progress"):
         head, get = http.head(url), http.get(url)

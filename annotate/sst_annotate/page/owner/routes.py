@@ -46,8 +46,9 @@ def owner_routes(site: Site) -> APIRouter:
     routes, store = APIRouter(), site.desk.store
 
     async def figures() -> dict[str, Any]:
-        await site.refresh()
-        return await asyncio.to_thread(overview, site.bank, site.desk.task, site.settings.price)
+        with site.reading():
+            await site.refresh()
+            return await asyncio.to_thread(overview, site.bank, site.desk.task, site.settings.price)
 
     @routes.get("/progress")
     async def progress() -> Response:

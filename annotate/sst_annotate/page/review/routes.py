@@ -46,7 +46,8 @@ def review_routes(site: Site, models: Models) -> APIRouter:
     async def reply(method: Callable[..., View], *arguments: Any) -> Response:
         """One at a time, in the order of their arrival, and beside the judges."""
         async with turn:
-            return JSONResponse(await asyncio.to_thread(method, *arguments))
+            with site.reading():
+                return JSONResponse(await asyncio.to_thread(method, *arguments))
 
     @routes.get("/about")
     async def about() -> Response:
