@@ -24,7 +24,7 @@ _ORIGIN = re.compile(r"b(\w+)-r(\w+)-s([0-9a-f]{4})")
 _HASH = re.compile(r"x([0-9a-f]{16})|([0-9]{1,20})")
 _PSEUDONYM = re.compile(r"(judge-\d{4,9})?")
 _SOURCE = re.compile(r"[a-z][a-z-]{0,30}")
-_HINT = "Export the votes again, and import that file as it is. Or keep only phrase_id, worker and value."
+_HINT = "Export the votes again, and import that file as it is."
 
 
 def origin_columns(bank: Treebank) -> dict[str, str]:
@@ -41,9 +41,9 @@ class ExportedVotes(NamedTuple):
 
 
 def is_export(table: Table) -> bool:
-    if not set(VOTES.names) <= set(table.header):
+    if any(table.find(name) is None for name in VOTES.names):
         return False
-    return all(_PSEUDONYM.fullmatch(name) for name in set(table.column("worker"))) or "treebank" in table.header
+    return table.find("treebank") is not None or all(map(_PSEUDONYM.fullmatch, set(table.column("worker"))))
 
 
 def read_export(tables: Iterable[Table], scheme: Scheme) -> ExportedVotes:

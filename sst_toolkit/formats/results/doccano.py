@@ -38,7 +38,7 @@ def _read(table: Table, fields: Fields, roles: dict[str, str]) -> Iterator[Submi
         answers = _by_user(cell, table, line) if labels == "annotations" else {user: _labels(cell, table, line)}
         for worker, chosen in answers.items():
             answer = Answer("", single_answer(chosen, table, line), text)
-            yield Submission(line, f"{number!a} {phrase_id(text)}", worker, Status.SUBMITTED, None, [answer])
+            yield Submission(line, f"{number!a} {phrase_id(text.strip())}", worker, Status.SUBMITTED, None, [answer])
 
 
 def _labels(cell: str, table: Table, line: int) -> list[str]:

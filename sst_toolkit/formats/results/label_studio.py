@@ -126,7 +126,7 @@ def _submission(fields: Mapping[str, Any], answer: Answer, ticket: object, table
     return Submission(
         line,
         # Every installation numbers its annotations from 1, so the number alone is not enough.
-        f"{number!a} {int(created)} {(answer.phrase_id.strip().lower() or phrase_id(answer.text))!a}",
+        f"{number!a} {int(created)} {(answer.phrase_id.strip().lower() or phrase_id(answer.text.strip()))!a}",
         _worker(fields.get("completed_by")),
         Status.CANCELLED if cancelled else Status.SUBMITTED,
         duration(cells.get("lead_time", "")),

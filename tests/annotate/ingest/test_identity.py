@@ -275,6 +275,12 @@ def test_another_treebanks_exported_votes_count_beside_ours(bank, twin, tmp_path
     assert [send(bank, twin), send(twin, bank)] == [12, 0]
 
 
+def test_an_export_whose_header_was_capitalised(bank, twin, send, tmp_path):
+    export_treebank(twin, tmp_path / "out", format="csv")
+    rows = [{name.title(): cell for name, cell in row.items()} for row in read_csv(tmp_path / "out/votes-train.csv")]
+    assert send(rows)["votes"] == 24
+
+
 def test_votes_that_do_not_say_whose_pseudonyms_they_have(bank, twin, tmp_path):
     [shard] = twin.glob("data/votes/*.parquet")
     for path in (shard, table(tmp_path / "cut.csv", [20], "judge-0001")):
