@@ -100,4 +100,4 @@ def detokenize_all(texts: pa.LargeStringArray) -> pa.LargeStringArray:
 
 
 def _questions(items: Items, size: int) -> Iterator[Questions]:
-    return (Questions(batch.keys, batch.texts.to_pylist()) for batch in items.batches(size))
+    return (Questions(batch.keys, batch.texts) for batch in items.batches(size))

@@ -34,7 +34,7 @@ def write(job: Job, folder: Path, progress: Progress) -> list[TaskFile]:
 def _tasks(job: Job, block: int, part: Part) -> Iterator[bytes]:
     for keys, texts in part.batches(_TASKS_AT_ONCE):
         ids, tickets = format_ids(keys).to_pylist(), format_tickets(job.id, block, keys).to_pylist()
-        for phrase, text, ticket in zip(ids, texts, tickets, strict=True):
+        for phrase, text, ticket in zip(ids, texts.to_pylist(), tickets, strict=True):
             yield f'{{"data": {{"phrase_id": "{phrase}", "text": {json.dumps(text)}, "ticket": "{ticket}"}}}}'.encode()
 
 

@@ -39,7 +39,7 @@ def write(job: Job, folder: Path, progress: Progress) -> list[TaskFile]:
 
 
 def _task_rows(questions: Questions, job: Job, block: int) -> Iterator[list[str]]:
-    items = zip(format_ids(questions.keys).to_pylist(), map(escape_markup, questions.texts), strict=True)
+    items = zip(format_ids(questions.keys).to_pylist(), map(escape_markup, questions.texts.to_pylist()), strict=True)
     cells, width = [cell for item in items for cell in item], 2 * job.task_size
     cells += [""] * (-len(cells) % width)
     task_sums = np.add.reduceat(questions.keys, np.arange(0, len(questions.keys), job.task_size))

@@ -5,6 +5,8 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple, Protocol, TypedDict
 
+import pyarrow as pa
+
 from sst_toolkit.arrays import Keys
 from sst_toolkit.progress import Progress
 from sst_toolkit.scheme import Scheme
@@ -17,7 +19,7 @@ class Questions(NamedTuple):
     """Some of a part's items, with their texts as judges should see them."""
 
     keys: Keys
-    texts: list[str]
+    texts: pa.LargeStringArray
 
 
 class Part(NamedTuple):

@@ -48,7 +48,7 @@ def write(job: Job, folder: Path, progress: Progress) -> list[TaskFile]:
 
 def _rows(questions: Questions, tickets: pa.LargeStringArray) -> np.ndarray:
     comma, quote, blanks, end, nothing = arrays.strings([",", '"', ",,,", "\r\n", ""])
-    texts = pc.replace_substring_regex(arrays.strings(questions.texts), _NOT_SHOWN_AS_IS, r"'\1", max_replacements=1)
+    texts = pc.replace_substring_regex(questions.texts, _NOT_SHOWN_AS_IS, r"'\1", max_replacements=1)
     # Semicolons and tabs are quoted too, as they separate cells in some spreadsheets.
     quotes = pc.if_else(pc.match_substring_regex(texts, '[,;\t\r\n"]|^ '), quote, nothing)
     ids = format_ids(questions.keys).cast(pa.large_string())
