@@ -18,6 +18,7 @@ Floats = NDArray[np.floating[Any]]
 Keys = NDArray[np.uint64]
 Mask = NDArray[np.bool_]
 
+_SORTED_SEARCH_FROM = 100_000
 _FILTER_SIZE = 1 << 18
 _INLINE_BYTES = 12
 # By length, which bytes of a view are text. The last row is for all that are too long to lie in the view.
@@ -64,8 +65,12 @@ def _find_few(sorted_keys: Keys, keys: Keys) -> NDArray[np.int64]:
 
 
 def _search(sorted_keys: Keys, keys: Keys) -> NDArray[np.int64]:
-    positions = np.minimum(np.searchsorted(sorted_keys, keys), len(sorted_keys) - 1)
-    return np.where(sorted_keys[positions] == keys, positions, -1)
+    # Among many keys, searches in order stay in the processor's cache, which more than pays for the sort.
+    order = np.argsort(keys) if min(len(sorted_keys), len(keys)) > _SORTED_SEARCH_FROM else slice(None)
+    wanted, found = keys[order], np.empty(len(keys), np.int64)
+    positions = np.minimum(np.searchsorted(sorted_keys, wanted), len(sorted_keys) - 1)
+    found[order] = np.where(sorted_keys[positions] == wanted, positions, -1)
+    return found
 
 
 def isin(keys: Keys, others: Keys) -> Mask:

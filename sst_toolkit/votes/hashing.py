@@ -1,9 +1,10 @@
 """Keys made from other keys, and rows found by them, for many rows at once."""
 
 import numpy as np
+import pyarrow.compute as pc
 from numpy.typing import ArrayLike
 
-from sst_toolkit.arrays import Ints, Keys, find
+from sst_toolkit.arrays import Ints, Keys, to_arrow, to_numpy
 
 
 def hash_keys(*parts: ArrayLike) -> Keys:
@@ -19,16 +20,19 @@ def hash_keys(*parts: ArrayLike) -> Keys:
 
 def occurrence_numbers(keys: Keys) -> Ints:
     """For each key, how many equal ones come before it."""
+    in_order = np.sort(keys)
+    if not (in_order[1:] == in_order[:-1]).any():
+        return np.zeros(len(keys), np.int64)
     order = np.argsort(keys, kind="stable")
     numbers = np.empty(len(keys), np.int64)
-    numbers[order] = np.arange(len(keys)) - np.searchsorted(keys[order], keys[order])
+    numbers[order] = np.arange(len(keys)) - np.searchsorted(in_order, in_order)
     return numbers
 
 
 def first_rows(keys: Keys, wanted: Keys) -> Ints:
     """Where each wanted key first occurs among the keys, or -1."""
-    order = np.argsort(keys, kind="stable")
-    return np.append(order, -1)[find(keys[order], wanted)]
+    rows = pc.index_in(to_arrow(wanted), to_arrow(keys))
+    return np.where(to_numpy(rows.is_valid()), to_numpy(rows), -1).astype(np.int64)
 
 
 def groups(keys: Keys | Ints) -> list[Ints]:

@@ -6,7 +6,7 @@ import numpy as np
 import pyarrow as pa
 
 from sst_toolkit import arrays
-from sst_toolkit.arrays import Keys, isin, to_numpy
+from sst_toolkit.arrays import Keys, is_in_texts, isin, to_numpy
 from sst_toolkit.progress import Notes
 from sst_toolkit.trees.phrases import distinct, parse_ids, text_keys
 from sst_toolkit.votes.hashing import first_rows, groups, hash_keys, occurrence_numbers
@@ -18,7 +18,6 @@ from sst_toolkit.votes.rows import (
     assignment_keys,
     by_workers,
     has_reason,
-    holds,
     pseudonym_keys,
     vote_ids,
     where,
@@ -123,7 +122,7 @@ def _with_our_ids(theirs: pa.Table, ours: pa.Table, by_pseudonym: arrays.Mask, o
     found = first_rows(hash_keys(vote_ids(ours), our_salt), vote_ids(theirs))
     if by_pseudonym.any():
         our_slots, their_slots = _slots(ours), _slots(theirs)
-        tables = np.flatnonzero(holds(ours["source"], [SOURCE]))
+        tables = np.flatnonzero(is_in_texts(ours["source"], [SOURCE]))
         same_answer = first_rows(our_slots[tables], their_slots)
         matched = np.flatnonzero(by_pseudonym & (same_answer >= 0) & ~isin(vote_ids(theirs), vote_ids(ours)))
         # The vote's other answers, former or later, go with the one that matched.

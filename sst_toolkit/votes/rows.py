@@ -4,11 +4,10 @@ from collections.abc import Sequence
 
 import numpy as np
 import pyarrow as pa
-import pyarrow.compute as pc
 from numpy.typing import ArrayLike
 
 from sst_toolkit import arrays
-from sst_toolkit.arrays import Ints, Keys, Mask, to_arrow, to_numpy
+from sst_toolkit.arrays import Ints, Keys, Mask, is_in_texts, to_arrow, to_numpy
 from sst_toolkit.trees.phrases import format_ids, text_keys
 from sst_toolkit.votes.hashing import hash_keys
 
@@ -126,16 +125,11 @@ def with_reason(votes: pa.Table, reason: str) -> pa.Table:
 
 
 def has_reason(votes: pa.Table, *reasons: str) -> Mask:
-    return holds(votes["reason"], reasons)
+    return is_in_texts(votes["reason"], reasons)
 
 
 def by_workers(votes: pa.Table, pseudonyms: set[str]) -> Mask:
-    return holds(votes["worker"], list(pseudonyms))
-
-
-def holds(column: pa.ChunkedArray, texts: Sequence[str]) -> Mask:
-    """Whether each cell is one of these texts."""
-    return to_numpy(pc.is_in(column, arrays.strings(texts).cast(pa.string())))
+    return is_in_texts(votes["worker"], list(pseudonyms))
 
 
 def _repeat(text: str, times: int) -> pa.Array:

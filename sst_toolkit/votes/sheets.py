@@ -7,13 +7,13 @@ from typing import Self
 import numpy as np
 from numpy.typing import ArrayLike
 
-from sst_toolkit.arrays import Ints, Keys, Mask, isin, to_numpy
+from sst_toolkit.arrays import Ints, Keys, Mask, is_in_texts, isin, to_numpy
 from sst_toolkit.errors import SstError
 from sst_toolkit.io.files import StrPath
 from sst_toolkit.trees.phrases import parse_ids
 from sst_toolkit.votes.hashing import first_rows
 from sst_toolkit.votes.ledger import REPLACED, Ledger
-from sst_toolkit.votes.rows import assignment_keys, has_reason, holds, vote_ids, where, worker_keys
+from sst_toolkit.votes.rows import assignment_keys, has_reason, vote_ids, where, worker_keys
 from sst_toolkit.votes.tickets import ticket_keys
 
 SOURCE = "table"
@@ -101,7 +101,7 @@ class StoredRows(_Columns):
     @classmethod
     def of(cls, ledger: Ledger) -> Self:
         history = ledger.history()
-        history = where(history, holds(history["source"], [SOURCE]))
+        history = where(history, is_in_texts(history["source"], [SOURCE]))
         phrases, ids, assignments = parse_ids(history["phrase_id"]), vote_ids(history), assignment_keys(history)
         is_latest = ~has_reason(history, REPLACED)
         has_ticket = ids - ticket_keys(assignments, phrases) < MAX_COPIES

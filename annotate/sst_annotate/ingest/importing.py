@@ -5,6 +5,7 @@ from pathlib import Path
 
 from sst_annotate.ingest.changes import ImportResult, VoteChange
 from sst_annotate.jobs.page_store import SOURCE, pending_votes, store_path, withdraw_undone
+from sst_toolkit.arrays import is_in_texts
 from sst_toolkit.errors import SstError
 from sst_toolkit.formats.importing.checks import Checks
 from sst_toolkit.formats.importing.votes import COLUMNS, VoteImport
@@ -18,11 +19,10 @@ from sst_toolkit.treebank.vote_record import known_keys
 from sst_toolkit.votes.jobs import SHEET_NAME, STAMP_NAME, read_stamped
 from sst_toolkit.votes.ledger import Ledger
 from sst_toolkit.votes.pseudonyms import Workers
-from sst_toolkit.votes.rows import holds
 from sst_toolkit.votes.sheets import Unnamed
 
 # Few enough for a batch's cells to stay in the processor's cache.
-_BATCH_ROWS = 2_000
+_BATCH_ROWS = 1_000
 
 
 def import_votes(
@@ -81,7 +81,7 @@ def _report_missing_store(edit: Edit, notes: Notes) -> None:
     """A treebank that was never served has no store. One that has been parted from its private folder may have."""
     path, cause = store_path(edit.bank), "the built-in page's store is missing"
     is_parted = not path.parent.exists() and left_behind(edit.bank)
-    if is_parted or holds(edit.ledger.votes["source"], [SOURCE]).any():
+    if is_parted or is_in_texts(edit.ledger.votes["source"], [SOURCE]).any():
         raise SstError(cause, path=path, hint=where_it_is(edit.bank))
     notes.add(f"{cause}: the treebank was never served, or was moved without its .private folder", where=str(path))
 

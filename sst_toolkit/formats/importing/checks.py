@@ -3,6 +3,7 @@
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import filterfalse
 from pathlib import Path
 
 import numpy as np
@@ -48,10 +49,11 @@ class Checks:
         """Read a column of tickets, in which a blank cell has job 0. Each job's scale must be the treebank's."""
         cells = [cell.strip().lower() for cell in cells]
         rows = [row for row, cell in enumerate(cells) if cell]
-        for row in rows:
-            if not TICKET.fullmatch(cells[row]):
-                hint = "Copy it back from the job's own file."
-                raise SstError(f"{excerpt(cells[row])} is not a ticket", path=path, line=lines[row], hint=hint)
+        if spoiled := next(filterfalse(TICKET.fullmatch, filter(None, cells)), None):
+            hint = "Copy it back from the job's own file."
+            raise SstError(
+                f"{excerpt(spoiled)} is not a ticket", path=path, line=lines[cells.index(spoiled)], hint=hint
+            )
         tickets = Tickets.none(len(cells))
         for column, read in zip(tickets, parse_tickets([cells[row] for row in rows], phrases[rows]), strict=True):
             column[rows] = read

@@ -7,7 +7,7 @@ from functools import cached_property
 import numpy as np
 import pyarrow as pa
 
-from sst_toolkit.arrays import Keys, isin, offsets_of, to_arrow
+from sst_toolkit.arrays import Keys, is_in_texts, isin, offsets_of, to_arrow
 from sst_toolkit.errors import SstError, excerpt, place
 from sst_toolkit.formats.importing.checks import Checks
 from sst_toolkit.formats.results import LAYOUTS
@@ -19,7 +19,7 @@ from sst_toolkit.progress import Notes
 from sst_toolkit.trees.phrases import PHRASE_ID, parse_ids, text_keys
 from sst_toolkit.votes.hashing import hash_keys, occurrence_numbers
 from sst_toolkit.votes.ledger import REJECTED, WITHDRAWN, WORKER_WITHDRAWN
-from sst_toolkit.votes.rows import assignment_keys, by_workers, has_reason, holds, make_votes, vote_ids, where
+from sst_toolkit.votes.rows import assignment_keys, by_workers, has_reason, make_votes, vote_ids, where
 from sst_toolkit.votes.sheets import SOURCE
 
 _NO_PHRASE = "p" + 16 * "0"
@@ -85,7 +85,7 @@ class SubmissionImport:
     def _owners(self) -> dict[int, str | None]:
         """The worker of each assignment that is stored or has been read."""
         stored = self.checks.record.ledger.history()
-        stored = where(stored, ~holds(stored["source"], [SOURCE]))
+        stored = where(stored, ~is_in_texts(stored["source"], [SOURCE]))
         assignments, rows = np.unique(assignment_keys(stored), return_index=True)
         return dict(zip(assignments.tolist(), stored["worker"].take(to_arrow(rows)).to_pylist(), strict=True))
 
