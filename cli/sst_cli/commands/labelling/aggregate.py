@@ -7,7 +7,7 @@ import typer
 
 import sst_annotate
 from sst_annotate.jobs.instructions import counted
-from sst_cli.commands.job_options import BankArgument, BaseOption, ModelOption, choose_model
+from sst_cli.commands.labelling.job_options import BankArgument, BaseOption, ModelOption, choose_model
 from sst_cli.console import JsonFlag, progress_bar, report, say, show_notes
 
 _METHOD_HELP = (

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
-from sst_cli.commands import job_options as job
+from sst_cli.commands.labelling import job_options as job
 from sst_cli.console import JsonFlag, progress_bar, report, say, warn
 from sst_cli.reading_options import parser_on_demand
 from sst_toolkit.errors import SstError

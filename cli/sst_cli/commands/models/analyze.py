@@ -7,7 +7,7 @@ from typing import Annotated, Any
 
 import typer
 
-from sst_cli.commands.predict import ParserOption
+from sst_cli.commands.models.predict import ParserOption
 from sst_cli.console import EncodingOption, JsonFlag, out, progress_bar, report, say, table
 
 Result = Mapping[str, Any]

@@ -9,7 +9,7 @@ import typer
 import sst_annotate
 from sst_annotate.jobs.instructions import counted
 from sst_annotate.platforms import PLATFORMS
-from sst_cli.commands import job_options as options
+from sst_cli.commands.labelling import job_options as options
 from sst_cli.console import EncodingOption, JsonFlag, progress_bar, report, say, show_notes
 
 if TYPE_CHECKING:

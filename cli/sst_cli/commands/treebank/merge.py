@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
-from sst_cli.commands.curation import DryRunFlag, counted, show_ending
+from sst_cli.commands.treebank.curation import DryRunFlag, counted, show_ending
 from sst_cli.console import JsonFlag, progress_bar, report, say
 from sst_toolkit.errors import excerpt
 

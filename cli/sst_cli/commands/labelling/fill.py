@@ -6,7 +6,7 @@ from typing import Annotated, Any
 import typer
 
 import sst_annotate
-from sst_cli.commands.job_options import BankArgument, BaseOption, ModelOption, choose_model
+from sst_cli.commands.labelling.job_options import BankArgument, BaseOption, ModelOption, choose_model
 from sst_cli.console import ExecutorOption, JsonFlag, out, progress_bar, report, say, table
 
 

@@ -7,7 +7,7 @@ import typer
 
 import sst_annotate
 from sst_annotate.jobs.instructions import counted
-from sst_cli.commands.job_options import BankArgument
+from sst_cli.commands.labelling.job_options import BankArgument
 from sst_cli.console import JsonFlag, out, report, say, table
 
 _BAR_WIDTH = 30

@@ -4,7 +4,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from sst_cli.commands.curation import BankArgument, DryRunFlag, by_split, counted, show_ending
+from sst_cli.commands.treebank.curation import BankArgument, DryRunFlag, by_split, counted, show_ending
 from sst_cli.console import JsonFlag, progress_bar, report, say
 
 if TYPE_CHECKING:

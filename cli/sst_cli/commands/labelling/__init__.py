@@ -1,0 +1,1 @@
+"""The commands that buy votes and turn them into labels."""
