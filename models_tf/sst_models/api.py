@@ -92,7 +92,11 @@ def train(
 
 
 def evaluate(
-    model: Model | StrPath | None = None, data: Treebank | StrPath | None = None, *, split: str = "test"
+    model: Model | StrPath | None = None,
+    data: Treebank | StrPath | None = None,
+    *,
+    split: str = "test",
+    progress: Progress = silent,
 ) -> Scores:
     """Score a model, or the one in a folder, or else the shipped RNTN, on a split. Accuracies run from 0 to 1.
 
@@ -104,7 +108,7 @@ def evaluate(
         model = load_model(model)
     bank = Treebank.open(data)
     examples = read_examples(without_model(bank), split)
-    scores = score_model(model, examples, bank.scheme)
+    scores = score_model(model, examples, bank.scheme, progress)
     if "counts" in scores and not any(scores["counts"].values()):
         raise SstError(
             f"the {split} split has no labels to score that people gave", path=bank.path, hint="Choose another --split."

@@ -10,6 +10,7 @@ import numpy as np
 
 from sst_models.data.examples import Examples
 from sst_toolkit.errors import SstError
+from sst_toolkit.progress import Progress, silent
 from sst_toolkit.scheme import Scheme
 from sst_toolkit.trees.corpus import Corpus
 
@@ -53,6 +54,20 @@ class TextModel(Protocol):
 
 
 @runtime_checkable
+class SlowModel(Protocol):
+    """Takes long enough to report its progress, as the encoder does, and reads nodes and documents in one pass."""
+
+    @property
+    def scheme(self) -> Scheme: ...
+
+    def predict(self, corpus: Corpus, *, progress: Progress = silent) -> np.ndarray: ...
+
+    def predict_nodes_and_documents(
+        self, examples: Examples, *, progress: Progress = silent
+    ) -> tuple[np.ndarray, np.ndarray]: ...
+
+
+@runtime_checkable
 class SelfScoringModel(Protocol):
     """Predicts something other than sentiment, as the parser does, and so brings its own measures."""
 
@@ -63,13 +78,18 @@ class SelfScoringModel(Protocol):
 Model = TreeModel | TextModel | SelfScoringModel
 
 
-def predict_examples(model: Any, examples: Examples) -> tuple[np.ndarray | None, np.ndarray]:
+def predict_examples(
+    model: Any, examples: Examples, progress: Progress = silent
+) -> tuple[np.ndarray | None, np.ndarray]:
     """Class probabilities of the nodes, if the model labels those, and of the texts, for `evaluate` and `predict`."""
     if not isinstance(model, TreeModel):
         return None, model.predict_documents(examples)
-    if examples.has_documents and hasattr(model, "predict_nodes_and_documents"):
-        return model.predict_nodes_and_documents(examples)
-    of_nodes = model.predict(examples.trees)
+    if not isinstance(model, SlowModel):
+        of_nodes = model.predict(examples.trees)
+    elif examples.has_documents:
+        return model.predict_nodes_and_documents(examples, progress=progress)
+    else:
+        of_nodes = model.predict(examples.trees, progress=progress)
     if examples.has_documents and isinstance(model, TextModel):
         return of_nodes, model.predict_documents(examples)
     return of_nodes, examples.mean_by_text(of_nodes[examples.trees.roots])

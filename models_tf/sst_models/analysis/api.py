@@ -8,8 +8,10 @@ from sst_models.analysis.contrast import analyze_contrast
 from sst_models.analysis.length import analyze_length
 from sst_models.analysis.negation import analyze_negation, analyze_pairs
 from sst_models.analysis.ngrams import analyze_ngrams
+from sst_models.analysis.nodes import WithProgress
 from sst_models.analysis.results import Analysis
 from sst_models.data.examples import read_examples
+from sst_models.kinds import SlowModel
 from sst_models.prediction.models import open_model
 from sst_toolkit import Treebank
 from sst_toolkit.building.parsing import Parser
@@ -76,7 +78,7 @@ def analyze(
 
     result: Mapping[str, Any]
     if pairs:
-        result = analyze_pairs(open_model(model), pairs, parser=parser, encoding=encoding)
+        result = analyze_pairs(_open(model, progress), pairs, parser=parser, encoding=encoding)
     elif data is None:
         raise SstError(f"the {kind} analysis needs a treebank", hint="Name it with --data.")
     elif kind == "alpha":
@@ -87,8 +89,13 @@ def analyze(
     else:
         bank, split = Treebank.open(data), split or "test"
         trees = read_examples(without_model(bank), split).trees
-        found = _OF_TREES[kind](open_model(model), trees, bank.scheme, **passed_on)
+        found = _OF_TREES[kind](_open(model, progress), trees, bank.scheme, **passed_on)
         result = {"analysis": kind, "split": split, "data_hash": bank.fingerprint, **found}
     if plot:
         plots.save_plot(result, Path(plot))
     return cast(Analysis, result)
+
+
+def _open(model: Any, progress: Progress) -> Any:
+    loaded = open_model(model)
+    return WithProgress(loaded, progress) if isinstance(loaded, SlowModel) else loaded

@@ -6,10 +6,21 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from sst_models.kinds import TreeModel
+from sst_models.kinds import SlowModel, TreeModel
 from sst_toolkit.errors import SstError
+from sst_toolkit.progress import Progress
 from sst_toolkit.scheme import Scheme
 from sst_toolkit.trees.corpus import UNLABELLED, Corpus
+
+
+class WithProgress:
+    """A slow model that reports its progress in every analysis."""
+
+    def __init__(self, model: SlowModel, progress: Progress) -> None:
+        self.scheme, self._model, self._progress = model.scheme, model, progress
+
+    def predict(self, corpus: Corpus) -> np.ndarray:
+        return self._model.predict(corpus, progress=self._progress)
 
 
 def predict_nodes(model: TreeModel, trees: Corpus) -> np.ndarray:

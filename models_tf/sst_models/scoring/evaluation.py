@@ -8,10 +8,13 @@ from sst_models.kinds import SelfScoringModel, predict_examples
 from sst_models.scoring.classes import class_scores
 from sst_models.scoring.metrics import node_scores, text_polarity_scores, text_scores
 from sst_toolkit.errors import SstError
+from sst_toolkit.progress import Progress, silent
 from sst_toolkit.scheme import Scheme
 
 
-def score_model(model: Any, examples: Examples, scheme: Scheme | None = None) -> dict[str, Any]:
+def score_model(
+    model: Any, examples: Examples, scheme: Scheme | None = None, progress: Progress = silent
+) -> dict[str, Any]:
     """Every score that the model and the examples allow: of nodes, of whole texts, or the model's own.
 
     Args:
@@ -28,7 +31,7 @@ def score_model(model: Any, examples: Examples, scheme: Scheme | None = None) ->
             hint="Use a treebank with the model's classes, or train a model on this one.",
         )
     parts = []
-    of_nodes, of_texts = predict_examples(model, examples)
+    of_nodes, of_texts = predict_examples(model, examples, progress)
     if of_nodes is not None:
         parts.append(node_scores(of_nodes, examples.trees, scheme, model_scheme=model.scheme))
     if examples.has_documents or not parts:

@@ -1,5 +1,6 @@
 import os
 from dataclasses import replace
+from functools import partial
 
 import numpy as np
 import pytest
@@ -76,6 +77,14 @@ def test_evaluate_predict_analyze_and_the_report_agree(trained, sample_bank, sst
     by_length = sst_models.analyze("length", model=model, data=sample_bank, split="validation")
     assert by_length["lengths"][-1]["cumulative"] == pytest.approx(scores["fine_all"])
     assert sst("inspect", sample_bank, "--html", tmp_path / "page.html", "--model", folder).exit_code == 0
+
+
+@pytest.mark.parametrize("run", [sst_models.evaluate, partial(sst_models.analyze, "length")])
+def test_scoring_shows_progress(trained, sample_bank, run):
+    steps = []
+    run(trained[0], sample_bank, progress=lambda *step: steps.append(step))
+    sentences = Treebank.open(sample_bank).card.rows["sentences"]["test"]
+    assert steps[-1] == ("Reading with the encoder", sentences, sentences)
 
 
 def test_a_model_that_saw_no_documents_takes_one_for_a_sentence(trained, sample_bank):

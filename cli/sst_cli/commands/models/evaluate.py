@@ -6,7 +6,7 @@ from typing import Annotated, Any
 
 import typer
 
-from sst_cli.console import JsonFlag, out, report, say, table, warn
+from sst_cli.console import JsonFlag, out, progress_bar, report, say, table, warn
 
 _MATRICES = {"root": "Sentences", "all": "All nodes", "texts": "Whole texts"}
 
@@ -20,7 +20,9 @@ def evaluate(
     """Score a model on a split of a treebank."""
     import sst_models
 
-    report(sst_models.evaluate(model, data, split=split), as_json, _show)
+    with progress_bar() as progress:
+        scores = sst_models.evaluate(model, data, split=split, progress=progress)
+    report(scores, as_json, _show)
 
 
 def _show(scores: Mapping[str, Any]) -> None:

@@ -1,14 +1,16 @@
-"""Models saved earlier. The fixture of format version 1 is never rebuilt: every later release must open it."""
+"""Models saved earlier. The fixtures are never rebuilt: every later release must open them."""
 
 import shutil
 from pathlib import Path
 
 import numpy as np
+import pytest
 
 import sst_models
+from sst_models.training.checkpoints import trained_votes
 from sst_toolkit import SST, parse_trees
 
-VERSION_1 = Path(__file__).parents[2] / "fixtures" / "v1"
+VERSION_1, VERSION_2 = (Path(__file__).parents[2] / "fixtures" / name for name in ("v1", "v2"))
 
 
 def test_a_version_1_model_predicts_as_it_did():
@@ -23,6 +25,18 @@ def test_a_version_1_model_trains_on(tmp_path):
     history = sst_models.train("rntn", VERSION_1 / "bank", folder, resume=True, epochs=9)["history"]
     assert len(history) == 9
     assert history[-1]["loss"] < history[1]["loss"]
+
+
+@pytest.mark.parametrize(
+    ("kind", "expected"),
+    [("rntn", [0.1696, 0.1423, 0.2739, 0.2425, 0.1717]), ("encoder", [0.1930, 0.1967, 0.2047, 0.2057, 0.1999])],
+)
+def test_a_version_2_model_predicts_as_it_did_and_knows_its_language_and_votes(kind, expected, monkeypatch):
+    monkeypatch.setenv("SST_BASE", str(VERSION_2 / "models/base"))
+    model = sst_models.load_model(VERSION_2 / "models" / kind)
+    probabilities = model.predict(parse_trees("(-1 (-1 Fine) (-1 (-1 tea) (-1 zzz)))"))
+    np.testing.assert_allclose(probabilities[-1], expected, atol=1e-4)
+    assert (model.language, len(trained_votes(VERSION_2 / "models" / kind))) == ("en", 8)
 
 
 def test_the_shipped_rntn_knows_praise_from_blame():
