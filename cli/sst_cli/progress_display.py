@@ -25,7 +25,8 @@ class _Pace:
         self._latest: dict[str, int] = {}
 
     def describe(self, what: str, done: int, total: int | None) -> str:
-        if what not in self._starts or done < self._latest[what]:
+        # The pace counts from the first finished unit, which may have waited for a compilation.
+        if not self._latest.get(what) or done < self._latest[what]:
             self._starts[what] = monotonic(), done
         self._latest[what] = done
         if not done or total == 1:

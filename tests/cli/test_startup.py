@@ -57,6 +57,14 @@ def test_a_fatal_error_at_tensorflows_start_is_shown(sample_bank, tmp_path):
     assert b"--no_such_flag" in result.stderr and b"while TensorFlow was starting" in result.stderr
 
 
+def test_a_slow_first_unit_does_not_count_towards_the_time_left(monkeypatch):
+    pace = progress_display._Pace()
+    for now, done in [(0, 0), (60, 1), (70, 11)]:
+        monkeypatch.setattr(progress_display, "monotonic", lambda now=now: now)
+        amount = pace.describe("Training", done, 41)
+    assert amount == "11 of 41, about 30 s left"
+
+
 def test_a_log_has_a_line_for_each_step_and_the_time_left(monkeypatch):
     lines, now = [], 0
     monkeypatch.setattr(progress_display, "monotonic", lambda: now)

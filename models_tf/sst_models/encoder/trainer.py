@@ -14,8 +14,10 @@ from sst_models.encoder.settings import Settings
 from sst_models.engine.cell import Tensor, Weights
 from sst_models.engine.passes import compiled
 from sst_models.tf import tf
+from sst_models.training.adam import apply_adam
 
-_FIRST_DECAY, _SECOND_DECAY, _EPSILON = 0.9, 0.99, 1e-8
+_DECAYS = (0.9, 0.99)
+_MOMENTS = ("mean/", "square/")
 # Converting to and from bfloat16 eats a smaller gain.
 _WORTHWHILE_SPEEDUP = 1.5
 
@@ -38,7 +40,11 @@ class Trainer:
         # Given as arguments: XLA would copy captured tensors into the compiled code.
         self._frozen = base.embeddings, layers, {name: tf.constant(weights[name]) for name in head.STATISTICS}
         self._trained = {name: tf.Variable(weights[name]) for name in sorted(weights.keys() - self._fixed.keys())}
-        self._moments = {name: tf.Variable(tf.zeros([2, *value.shape])) for name, value in self._trained.items()}
+        self._moments = {
+            moment + name: tf.Variable(tf.zeros_like(value))
+            for moment in _MOMENTS
+            for name, value in self._trained.items()
+        }
         self._updates = tf.Variable(0.0)
         self._step = compiled(self._update)
 
@@ -57,8 +63,7 @@ class Trainer:
             variable.assign(state[name])
 
     def _variables(self) -> Weights:
-        moments = {f"moments.{name}": variable for name, variable in self._moments.items()}
-        return self._trained | moments | {"updates": self._updates}
+        return self._trained | self._moments | {"updates": self._updates}
 
     def _update(
         self, frozen: tuple[Weights, Sequence[Weights], Weights], batch: Batch, target: Tensor, rate: Tensor
@@ -76,13 +81,10 @@ class Trainer:
         gradients, _ = tf.clip_by_global_norm(gradients, self._settings.clip)
 
         updates = self._updates.assign_add(1.0)
-        bias_correction = tf.sqrt(1 - _SECOND_DECAY**updates) / (1 - _FIRST_DECAY**updates)
         for (name, variable), gradient in zip(self._trained.items(), gradients, strict=True):
-            first = _FIRST_DECAY * self._moments[name][0] + (1 - _FIRST_DECAY) * gradient
-            second = _SECOND_DECAY * self._moments[name][1] + (1 - _SECOND_DECAY) * tf.square(gradient)
-            self._moments[name].assign(tf.stack([first, second]))
+            mean, square = (self._moments[moment + name] for moment in _MOMENTS)
             full_rate = self._settings.head_learning_rate if name.startswith("head.") else self._settings.learning_rate
-            variable.assign_sub(rate * full_rate * bias_correction * first / (tf.sqrt(second) + _EPSILON))
+            apply_adam(variable, mean, square, gradient, rate=rate * full_rate, step=updates, decays=_DECAYS)
         return loss
 
 
