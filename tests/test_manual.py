@@ -4,8 +4,8 @@ import doctest
 import importlib
 import os
 import re
+import shlex
 import subprocess
-import sys
 from pathlib import Path
 
 import pytest
@@ -23,16 +23,27 @@ def examples(page):
 
 @pytest.mark.skipif(not os.environ.get("CI"), reason="slow; set CI=true to run the manual's examples")
 @pytest.mark.parametrize("page", list(filter(examples, PAGES)), ids=lambda page: page.name)
-def test_the_examples_run(page, bank, tmp_path):
-    """Each `sh` and `python` block runs in turn, beside the sample and a small labelled treebank named `bank`."""
+def test_the_examples_run(page, bank, tmp_path, sst, monkeypatch):
+    """Each `sh` and `python` block runs in turn, beside the sample and a small labelled treebank named `bank`.
+
+    Python and `sst` run in this process, so that TensorFlow is imported once.
+    """
     write_sample(tmp_path / "sample")
-    path = os.pathsep.join([str(Path(sys.executable).parent), os.environ["PATH"]])
-    environment = os.environ | {"PATH": path, "HF_HOME": str(tmp_path / "cache"), "HF_HUB_OFFLINE": "1"}
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setenv("SST_CACHE", str(tmp_path / "cache"))
+    monkeypatch.setattr("datasets.config.HF_DATASETS_CACHE", tmp_path / "cache")
+    monkeypatch.setattr("datasets.config.HF_HUB_OFFLINE", True)
+    monkeypatch.setattr("huggingface_hub.constants.HF_HUB_OFFLINE", True)
     for language, code in examples(page):
-        (tmp_path / "example").write_text(code, "utf-8")
-        command = ["bash", "-e", "example"] if language == "sh" else [sys.executable, "example"]
-        result = subprocess.run(command, cwd=tmp_path, env=environment, capture_output=True, text=True, timeout=600)
-        assert result.returncode == 0, f"{code}\n{result.stderr}"
+        if language == "python":
+            exec(code, {"__name__": "__main__"})
+            continue
+        for part in filter(str.strip, re.split(r"^(sst .*)", code, flags=re.MULTILINE)):
+            if part.startswith("sst "):
+                result = sst(*shlex.split(part, comments=True)[1:])
+                assert result.exit_code == 0, f"{part}\n{result.stderr}"
+            else:
+                subprocess.run(["bash", "-e", "-c", part], check=True)
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)

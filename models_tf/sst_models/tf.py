@@ -1,5 +1,6 @@
 """The one place where TensorFlow is imported, with its start-up noise held back unless the start fails."""
 
+import gc
 import logging
 import os
 import subprocess
@@ -51,12 +52,24 @@ def _native_stderr_held() -> Iterator[None]:
                 witness.stdin.write(_SURVIVED)
 
 
+@contextmanager
+def _collector_paused() -> Iterator[None]:
+    """Searching the import's many new objects for garbage takes a fifth of its time."""
+    was_enabled = gc.isenabled()
+    gc.disable()
+    try:
+        yield
+    finally:
+        if was_enabled:
+            gc.enable()
+
+
 if find_spec("tensorflow") is None:
     raise MissingLibraryError("this needs TensorFlow, which is not installed", hint=_WITHOUT_TENSORFLOW)
 
 os.environ.setdefault("TF_CPP_MIN_LOG_LEVEL", "3")
 
-with _native_stderr_held():
+with _native_stderr_held(), _collector_paused():
     try:
         import tensorflow as tf
         from tensorflow.compiler.tf2xla.python import xla

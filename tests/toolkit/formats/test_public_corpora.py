@@ -51,14 +51,12 @@ def test_chinese_reviews(build):
 
 
 @pytest.mark.parametrize(
-    ("name", "items", "votes", "with_gold"),
-    # One sentence of SST's is there twice. Four workers gave it the same answer both times, which counts once.
-    [("sst-dev-validated.jsonl", 1101, 5 * 1101 - 4, 1037), ("round01-yelp-dev.jsonl", 3600, 5 * 3600, 3600)],
+    ("name", "items", "with_gold"), [("sst-dev-validated.jsonl", 1101, 1037), ("round01-yelp-dev.jsonl", 3600, 3600)]
 )
-def test_workers_by_class_give_dynasents_gold_labels(name, items, votes, with_gold, build, corpora):
+def test_workers_by_class_give_dynasents_gold_labels(name, items, with_gold, build, corpora):
     bank = build(f"dynasent/{name}", "--id-column text_id --vote-columns label_distribution")
     rows = map(json.loads, (corpora / "dynasent" / name).read_text("utf-8").splitlines())
     gold = {row["text_id"]: row["gold_label"] for row in rows if row["gold_label"]}
     labels = {row["id"]: bank.scheme.classes[row["label"]] for row in bank.table("documents").to_pylist()}
-    assert (len(labels), len(bank.table("votes")), len(gold)) == (items, votes, with_gold)
+    assert (len(labels), len(bank.table("votes")), len(gold)) == (items, 5 * items, with_gold)
     assert {name: labels[name] for name in gold} == gold
