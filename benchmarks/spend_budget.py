@@ -18,6 +18,7 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
+from scipy.special import ndtr
 
 from sst_annotate import Selection, aggregate, export_job, fill, import_votes
 from sst_models import phrase_model
@@ -108,12 +109,27 @@ class UnseenPhrases:
         means = {name: float(np.mean([turn[name] for turn in turns])) for name in turns[0]}
         return {"worth": float(self.noise / means.pop("error")), **means}
 
-    def calibration(self, crowd: Crowd) -> dict[str, float]:
+    def calibration(self, crowd: Crowd, turn: int) -> dict[str, float]:
+        """How often labels with a confidence near 0.9 are right, which three noisy votes understate.
+
+        Two votes that were not bought err independently, so the product of their distances from a score measures that
+        score's own squared error. A normal error of that size gives the estimate.
+        """
         near = abs(crowd.column("phrases", "confidence") - 0.9) <= 0.05
-        is_right = crowd.column("phrases", "label") == SST.mean_classes(self.votes.sum(axis=1), 3)
+        labels, scores = crowd.column("phrases", "label"), crowd.column("phrases", "score")
+        as_three_votes = labels == SST.mean_classes(self.votes.sum(axis=1), 3)
+        testable = near & np.array([crowd.given[each] <= 1 for each in self.ids])
+        if not testable.any():
+            return {"near_0.9": 0, "near_0.9_as_three_votes": 0.0, "near_0.9_estimated": 0.0}
+        unbought = (np.roll(self.votes, -turn, axis=1)[testable][:, [0, 2]] - 1) / (SST.ticks - 1)
+        labels, scores = labels[testable], scores[testable]
+        error = np.sqrt((unbought - scores[:, None]).prod(axis=1).mean())
+        edges = np.array([-np.inf, *map(float, SST.cuts), np.inf])
+        chances = ndtr((edges[labels + 1] - scores) / error) - ndtr((edges[labels] - scores) / error)
         return {
             "near_0.9": int(near.sum()),
-            "near_0.9_as_three_votes": float(is_right[near].mean()) if near.any() else 0.0,
+            "near_0.9_as_three_votes": float(as_three_votes[near].mean()),
+            "near_0.9_estimated": float(chances.mean()),
         }
 
 
@@ -133,7 +149,9 @@ def curve(phrases: UnseenPhrases, model: Any, *, learns: bool, turns: int) -> di
                 crowd.ask(round(budget * len(phrases.ids)), order=order, judges=judges, phrases=phrases.listed)
                 if learns:
                     fill(crowd.bank, model=model)
-                found[order].setdefault(budget, []).append(phrases.errors(crowd, turn) | phrases.calibration(crowd))
+                found[order].setdefault(budget, []).append(
+                    phrases.errors(crowd, turn) | phrases.calibration(crowd, turn)
+                )
     points = {order: {budget: phrases.summary(each) for budget, each in rows.items()} for order, rows in found.items()}
     return {"model": model.name, "phrases": len(phrases.ids), **points}
 

@@ -23,6 +23,8 @@ LAYOUT_HINT = (
     "A vote table has the columns phrase_id or phrase, value, and optionally worker and ticket. "
     "The results of Turkle, MTurk, Label Studio and doccano must keep their columns' names."
 )
+# An empty cell, and how R and pandas write one.
+_BLANKS = ("", "NA", "NaN", "nan")
 _UNKNOWN_HINT = "Check that the file belongs to this treebank, and that the cell was not edited."
 
 
@@ -31,7 +33,7 @@ def read_values(table: Table, cells: list[str], scheme: Scheme, notes: Notes) ->
     parsed: dict[str, int | None] = {}
     for cell in dict.fromkeys(cells):
         parsed[cell] = scheme.parse_vote(cell)
-        if parsed[cell] is None and cell.strip():
+        if parsed[cell] is None and cell.strip() not in _BLANKS:
             cause = f"the vote {excerpt(cell)} is not {scheme.allowed_votes}"
             raise table.error(cells.index(cell), cause, "Correct the cell, or empty it to leave the vote out.")
     rows = [row for row, cell in enumerate(cells) if parsed[cell] is not None]
