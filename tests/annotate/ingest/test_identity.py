@@ -6,7 +6,7 @@ from collections import Counter
 import pytest
 
 from builders import right_branching
-from labelling import labels, mturk_results, notes, read_csv, stored, without_tickets, write_csv
+from labelling import labels, mturk_results, read_csv, stored, without_tickets, write_csv
 from sst_annotate import collect_votes, export_job, import_votes
 from sst_toolkit import SstError, Treebank, build_treebank, export_treebank, merge_treebanks
 from voting import TWELVE, blocks, build, by_name, expected, having, rename, table
@@ -337,4 +337,5 @@ def test_a_treebank_that_is_deleted_and_built_again_takes_its_jobs_back(bank, jo
 
 def test_the_blanks_that_r_and_pandas_write_are_left_out_and_counted(bank, tmp_path):
     result = import_votes(bank, table(tmp_path / "sheet.csv", [5, "NA", "nan", 9], "w1"))
-    assert (result["added"], notes(result)) == (2, {"blank answers left out": 2})
+    assert result["added"] == 2
+    assert [(note["what"], note["count"]) for note in result["notes"]] == [("blank answers left out", 2)]
