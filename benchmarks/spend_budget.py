@@ -7,6 +7,7 @@ Each measure is added to RESULTS.json, from which the figure is drawn. `dynasent
 """
 
 import argparse
+import contextlib
 import csv
 import json
 import sys
@@ -315,7 +316,8 @@ if __name__ == "__main__":
     arguments = parser.parse_args()
     results = json.loads(arguments.results.read_text()) if arguments.results.exists() else {}
     for name in arguments.measures:
-        with tempfile.TemporaryDirectory() as scratch:
+        # Cleanlab prints long lists of workers.
+        with tempfile.TemporaryDirectory() as scratch, contextlib.redirect_stdout(None):
             results[name] = results.get(name, {}) | measure(name, arguments, Path(scratch))
         arguments.results.write_text(json.dumps(results, indent=2))
         print(json.dumps({name: results[name]}, indent=2))

@@ -17,6 +17,8 @@ from sst_toolkit.votes.informed.belief import ModelView, Unknown, measures_noise
 
 # How often a judge is taken to be right until votes say otherwise.
 _USUAL_ACCURACY = 0.85
+# Judges and the model err together on an ambiguous text, so their product is too sure. Chosen on DynaSent's SST votes.
+_TEMPERATURE_WITH_VOTES = 1.4
 _LEAST_PROBABILITY = 1e-3
 _TINY = 1e-12
 
@@ -27,17 +29,22 @@ class CategoryBelief:
 
     trust: "CategoryTrust"
     probabilities: Floats
+    has_votes: Mask
 
     def __getitem__(self, chosen: Ints | Mask | slice) -> Self:
-        return replace(self, probabilities=self.probabilities[chosen])
+        return replace(self, probabilities=self.probabilities[chosen], has_votes=self.has_votes[chosen])
 
     def after(self, item: Ints, value: Ints, worker: Ints | None = None) -> Self:
         worker = np.full(len(item), -1) if worker is None else worker
         evidence = self.trust.log_evidence(len(self.probabilities), item, value, worker)
-        return replace(self, probabilities=_softmax(np.log(self.probabilities + _TINY) + evidence)[0])
+        has_votes = self.has_votes | (np.bincount(item, minlength=len(self.has_votes)) > 0)
+        return replace(
+            self, probabilities=_softmax(np.log(self.probabilities + _TINY) + evidence)[0], has_votes=has_votes
+        )
 
     def estimates(self) -> Estimates:
-        distribution = np.asarray(self.probabilities, np.float64)
+        temperature = np.where(self.has_votes, _TEMPERATURE_WITH_VOTES, 1.0)
+        distribution = _softmax(np.log(self.probabilities + _TINY) / temperature[:, None])[0]
         return Estimates(
             distribution.argmax(axis=1).astype(np.int16), distribution, confidence=distribution.max(axis=1)
         )
@@ -52,7 +59,7 @@ class CategoryBelief:
     def confidence_after(self, more: Ints, rng: np.random.Generator) -> Floats:
         item = np.repeat(np.arange(len(more)), more)
         true_class = _draw(self.probabilities, rng)
-        return self.after(item, _draw(self.trust.confusion[true_class[item]], rng)).probabilities.max(axis=1)
+        return self.after(item, _draw(self.trust.confusion[true_class[item]], rng)).estimates().distribution.max(axis=1)
 
 
 @dataclass(frozen=True)
@@ -113,7 +120,8 @@ class CategoryTrust:
 
     def prior(self, view: ModelView) -> CategoryBelief:
         bias = self.class_bias.reshape(2, -1)[np.where(view.has_say, 0, 1)]
-        return CategoryBelief(self, _softmax((1 + self.sharpness) * _log_probabilities(view) + bias)[0])
+        probabilities = _softmax((1 + self.sharpness) * _log_probabilities(view) + bias)[0]
+        return CategoryBelief(self, probabilities, has_votes=np.zeros(len(probabilities), bool))
 
     def _log_likelihood(self, judgements: Judgements, view: ModelView) -> tuple[float, list[Floats]]:
         """With the true classes summed out. Its gradients are observed less expected counts, under their posterior."""

@@ -1,7 +1,12 @@
 """Informed labels, on simulated votes whose truth is known."""
 
+import json
+
 import numpy as np
 import pytest
+from sklearn.feature_extraction.text import TfidfVectorizer
+from sklearn.linear_model import LogisticRegression
+from sklearn.model_selection import cross_val_predict
 
 from sst_annotate import Predictions, estimate
 from sst_toolkit import SST, Scheme
@@ -71,11 +76,36 @@ def test_careful_judges_are_not_overruled():
 def test_confidence_is_calibrated(scheme, model):
     judgements, truth = simulate(scheme, model=model, votes=2)
     weighing = Weighing(judgements, scheme)
-    for labels in (weighing.posterior(KEYS).estimates(), weighing.prior(KEYS).estimates()):
+    # Simulated judges err independently. On categories real ones do not, and the confidence allows for that.
+    allowance = 0 if scheme.is_slider else 0.02
+    for belief, margin in ((weighing.posterior(KEYS), allowance), (weighing.prior(KEYS), 0)):
+        labels = belief.estimates()
         is_right = labels.label == truth
-        assert labels.confidence.mean() == pytest.approx(is_right.mean(), abs=0.04)
+        assert labels.confidence.mean() + margin == pytest.approx(is_right.mean(), abs=0.04)
         if (near := abs(labels.confidence - 0.9) < 0.05).sum() > 100:
-            assert 0.85 < is_right[near].mean() < 0.96
+            assert 0.85 < is_right[near].mean() < 0.96 + margin
+
+
+@pytest.mark.corpus
+@pytest.mark.parametrize("votes", [1, 2])
+def test_confidence_is_calibrated_on_real_votes(corpora, votes):
+    scheme = Scheme.categories(["positive", "negative", "neutral", "mixed"])
+    rows = [json.loads(line) for line in (corpora / "dynasent/round01-yelp-dev.jsonl").read_bytes().splitlines()]
+    answers = [[(w, name) for name, workers in row["label_distribution"].items() for w in workers] for row in rows]
+    rng = np.random.default_rng(0)
+    drawn = np.array([rng.permutation(each)[:votes] for each in answers]).reshape(-1, 2)
+    workers, worker = np.unique(drawn[:, 0], return_inverse=True)
+    value = np.array([scheme.classes.index(name) for name in drawn[:, 1]])
+    words = TfidfVectorizer().fit_transform([row["sentence"] for row in rows])
+    probabilities = cross_val_predict(LogisticRegression(), words, value[::votes], method="predict_proba")
+    keys = np.arange(len(rows), dtype=np.uint64)
+    predictions = Predictions(keys, probabilities.astype(np.float32), np.zeros(len(rows), bool))
+    item = np.repeat(np.arange(len(rows)), votes)
+
+    labels = estimate(Judgements(keys, list(workers), item, worker, value, predictions), scheme, "informed")
+
+    is_right = labels.label == [scheme.classes.index(row["gold_label"]) for row in rows]
+    assert 0.85 < is_right[abs(labels.confidence - 0.9) < 0.05].mean() < 0.97
 
 
 @both
