@@ -74,7 +74,9 @@ class SpanParser:
         batch_tokens = int(np.clip(lengths.sum() // threads, *_BATCH_TOKENS))
         batches = list(batches_by_length(lengths, batch_tokens))
         with single_threaded(), ThreadPoolExecutor(threads) as pool:
-            parsed = pool.map(self._parse, ([pieces[index] for index in batch] for batch in batches))
+            # In a Ray worker each new thread lands in another of malloc's arenas, which all keep their memory.
+            run = pool.map if threads > 1 else map
+            parsed = run(self._parse, ([pieces[index] for index in batch] for batch in batches))
             for batch, (row, start, end) in zip(batches, parsed, strict=True):
                 piece = batch[row]
                 found.append(np.stack([piece_sentence[piece], start + piece_start[piece], end + piece_start[piece]]))
