@@ -22,7 +22,7 @@ from sst_toolkit import build_treebank
 
 VOTES = 718_400
 WORKERS_PER_ROUND = 250
-SST = [sys.executable, "-c", "from sst_cli.main import main; main()"]
+SST = [sys.executable, "-m", "sst_cli"]
 YARDSTICK = """
 import collections, csv, sys
 votes = collections.defaultdict(list)

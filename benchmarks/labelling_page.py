@@ -28,7 +28,7 @@ from sst_annotate.jobs.page_store import SOURCE
 from sst_toolkit import Treebank, build_treebank, phrase_id
 from sst_toolkit.votes.pseudonyms import Workers
 
-SST = [sys.executable, "-c", "from sst_cli.main import main; main()"]
+SST = [sys.executable, "-m", "sst_cli"]
 # Keeps a judge within the page's limit of 20 requests a second.
 SHORTEST_PAUSE = 0.06
 # The page itself asks every 10 s.

@@ -1,6 +1,7 @@
 """Running the labelling page on uvicorn."""
 
 import asyncio
+import gc
 import os
 import socket
 import sys
@@ -8,6 +9,7 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from typing import Any
 
+import pyarrow as pa
 import uvicorn
 
 from sst_annotate.jobs.selection import Selection
@@ -83,13 +85,19 @@ def serve(
 
 @contextmanager
 def _quick_turns() -> Iterator[None]:
-    """Each query hands the interpreter to the owner's thread, which would keep it for 5 ms while judges wait."""
+    """Keep the work for the owner's page from holding up the judges."""
+    # Arrow imports pandas at its first conversion, which takes a third of a second.
+    pa.array([])
+    # The garbage collector stops every thread, and need not walk what start-up made.
+    gc.freeze()
+    # Each query hands the interpreter to the owner's thread, which would keep it for 5 ms.
     usual = sys.getswitchinterval()
     sys.setswitchinterval(_TURN_SECONDS)
     try:
         yield
     finally:
         sys.setswitchinterval(usual)
+        gc.unfreeze()
 
 
 class _Listener(socket.socket):
