@@ -42,6 +42,9 @@ def run() -> None:
             raise
         print(STOPPED, file=sys.stderr)
         sys.exit(INTERRUPTED)
+    finally:
+        # Otherwise Python searches every loaded module for cycles as it exits.
+        gc.freeze()
 
 
 def _spell_out(error: UnicodeError) -> tuple[str, int]:
