@@ -11,7 +11,6 @@ import httpx
 import pytest
 
 import peers
-from browsing import chromium
 from labelling import (
     PHRASES,
     REACTIONS,
@@ -29,12 +28,6 @@ from sst_toolkit import Scheme
 
 pytestmark = [pytest.mark.peers, pytest.mark.browser]
 JUDGES = ["simulated1", "simulated2"]
-
-
-@pytest.fixture(scope="module")
-def browser():
-    with chromium() as browser:
-        yield browser
 
 
 @pytest.fixture(scope="module")
