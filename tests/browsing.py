@@ -44,7 +44,10 @@ def bank_of(sentences, folder, **options):
 
 @contextmanager
 def chromium():
-    """With SST_FIREFOX naming a Firefox, that one instead. It runs only the tests at desktop size."""
+    """With SST_FIREFOX naming a Firefox, that one instead. It runs only the tests at desktop size.
+
+    That works with Playwright 1.60 and not with 1.66, and without taps, downloads, dark mode or `route.fetch`.
+    """
     if not (executable := FIREFOX or shutil.which("chromium") or shutil.which("chromium-browser")):
         pytest.skip("Chromium is not on PATH")
     from playwright.sync_api import sync_playwright
