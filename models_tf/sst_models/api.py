@@ -57,7 +57,7 @@ def train(
         folds: Cross-validate over this many folds of the train split instead.
         **settings: Changes to the kind's settings, such as `epochs=3`, `balance=True` or `init="sst-rntn"`.
     """
-    banks = [Treebank.open(path) for path in ([data] if isinstance(data, str | PathLike) else data)]
+    banks = [Treebank.open(path) for path in ([data] if isinstance(data, str | PathLike | Treebank) else data)]
     folder, maker, name = Path(output), kind_of(kind), kind if isinstance(kind, str) else CUSTOM
     check_output(folder, replaces="model")
     if folds is None:

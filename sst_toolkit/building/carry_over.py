@@ -105,7 +105,7 @@ def uncounted_documents(old: Treebank, counted: Keys, scheme: Scheme) -> pa.Tabl
     documents = pa.concat_tables([withdrawn, old.table("documents")])
     if not len(documents):
         return documents
-    had_counts = arrays.to_numpy(documents["source_counts"]).reshape(len(documents), -1).any(axis=1)
+    had_counts = arrays.to_numpy(documents["source_counts"]).reshape(len(documents), -1).sum(axis=1) > 0
     lost = documents.filter(arrays.to_arrow(had_counts & (arrays.find(counted, parse_ids(documents["phrase_id"])) < 0)))
     # With no counts at all where there were some, --vote-columns was forgotten.
     forgotten = not len(counted) and had_counts[len(withdrawn) :].any()

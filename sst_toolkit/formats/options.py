@@ -68,7 +68,7 @@ class ReadingOptions:
         from pydantic import ValidationError
 
         try:
-            checked = _adapter(cls).validate_python(given)
+            checked = _adapter().validate_python(given)
         except ValidationError as error:
             name, reason = str(error.errors()[0]["loc"][0]), error.errors()[0]["msg"].lower()
             raise _refusal(name, options[name], _REQUIREMENTS.get(name, reason)) from None
@@ -112,11 +112,11 @@ def _parsed(name: str, value: Any) -> Any:
 
 
 @cache
-def _adapter(options: type) -> "TypeAdapter[Any]":
+def _adapter() -> "TypeAdapter[Any]":
     """pydantic takes a tenth of SST's whole build to load, so a command with no options goes without it."""
     from pydantic import TypeAdapter
 
-    return TypeAdapter(options)
+    return TypeAdapter(ReadingOptions)
 
 
 def _refusal(name: str, value: object, reason: str) -> SstError:

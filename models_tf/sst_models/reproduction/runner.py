@@ -69,7 +69,7 @@ def reproduce(
 
 def score_row(model: Any, bank: Treebank) -> dict[str, float]:
     """A model's test figures, with those of negation and contrast if the treebank labels nodes."""
-    figures = evaluate(model, bank)
+    figures: dict[str, Any] = dict(evaluate(model, bank))
     if isinstance(model, TreeModel) and not figures["counts"].get("texts"):
         trees = bank.corpus("test")
         negation, contrast = analyze_negation(model, trees, bank.scheme), analyze_contrast(model, trees, bank.scheme)

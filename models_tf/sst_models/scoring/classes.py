@@ -66,7 +66,7 @@ def _warnings(matrix: np.ndarray, names: Sequence[str], scope: str) -> list[str]
             f"The model is no better than always answering {names[gold.argmax()]!r}: it gets {matrix.trace():,} of "
             f"{matrix.sum():,} {items} right, and that answer gets {gold.max():,}."
         )
-    for index in np.flatnonzero((gold > 0) & (predicted == 0)):
+    for index in np.flatnonzero((gold > 0) & (predicted == 0)).tolist():
         warnings.append(
             f"The model never predicts {names[index]!r}, the label of {gold[index]:,} of {matrix.sum():,} {items}. "
             "Training with --balance may help."

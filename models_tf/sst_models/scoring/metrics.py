@@ -28,7 +28,7 @@ def node_scores(
     is_root[trees.roots] = True
     scopes = {"root": is_root & (gold >= 0), "all": gold >= 0}
 
-    confusion = {}
+    confusion: dict[str, Any] = {}
     for scope, counted in scopes.items():
         confusion |= _confusions(scope, probabilities[counted], gold[counted], scheme, model_scheme)
     scope_of = {"fine_root": "root", "fine_all": "all", "binary_root": "binary_root", "binary_all": "binary_all"}

@@ -71,7 +71,8 @@ def pair_up(*rounds: tuple[Sequence[Hashable], Iterable[Hashable]]) -> NDArray[n
     partners: dict[int, int] = {}
     count = 0
     for old, new in rounds:
-        taken, waiting = set(partners.values()), defaultdict(deque)
+        taken = set(partners.values())
+        waiting: dict[Hashable, deque[int]] = defaultdict(deque)
         for index, key in enumerate(old):
             if index not in taken:
                 waiting[key].append(index)

@@ -44,7 +44,7 @@ class CategoryBelief:
 
     def estimates(self) -> Estimates:
         temperature = np.where(self.has_votes, _TEMPERATURE_WITH_VOTES, 1.0)
-        distribution = _softmax(np.log(self.probabilities + _TINY) / temperature[:, None])[0]
+        distribution = _softmax(np.log(self.probabilities + _TINY) / temperature[:, None])[0].astype(np.float64)
         return Estimates(
             distribution.argmax(axis=1).astype(np.int16), distribution, confidence=distribution.max(axis=1)
         )
