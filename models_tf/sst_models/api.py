@@ -26,7 +26,7 @@ from sst_models.training.checkpoints import (
 from sst_models.training.settings import choose_settings
 from sst_toolkit import Treebank
 from sst_toolkit.errors import SstError
-from sst_toolkit.io.files import StrPath
+from sst_toolkit.io.files import StrPath, as_paths
 from sst_toolkit.progress import Progress, silent
 from sst_toolkit.treebank.destinations import check_output
 from sst_toolkit.treebank.judged import without_model
@@ -57,7 +57,7 @@ def train(
         folds: Cross-validate over this many folds of the train split instead.
         **settings: Changes to the kind's settings, such as `epochs=3`, `balance=True` or `init="sst-rntn"`.
     """
-    banks = [Treebank.open(path) for path in ([data] if isinstance(data, str | PathLike | Treebank) else data)]
+    banks = [Treebank.open(path) for path in as_paths(data)]
     folder, maker, name = Path(output), kind_of(kind), kind if isinstance(kind, str) else CUSTOM
     check_output(folder, replaces="model")
     if folds is None:

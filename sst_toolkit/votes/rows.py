@@ -129,7 +129,7 @@ def has_reason(votes: pa.Table, *reasons: str) -> Mask:
 
 
 def by_workers(votes: pa.Table, pseudonyms: set[str]) -> Mask:
-    return is_in_texts(votes["worker"], list(pseudonyms))
+    return is_in_texts(votes["worker"], pseudonyms)
 
 
 def _repeat(text: str, times: int) -> pa.Array:
