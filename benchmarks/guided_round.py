@@ -13,6 +13,8 @@ import tempfile
 import time
 from pathlib import Path
 
+from short_texts import SST
+
 from sst_toolkit import Treebank
 from sst_toolkit.io.tables import read_table
 from sst_toolkit.sample import fill_sheet
@@ -20,7 +22,7 @@ from sst_toolkit.sample import fill_sheet
 
 def timed(folder: Path, *arguments: object) -> float:
     start = time.perf_counter()
-    subprocess.run([sys.executable, "-m", "sst_cli", *map(str, arguments)], cwd=folder, check=True, stdout=sys.stderr)
+    subprocess.run([*SST, *map(str, arguments)], cwd=folder, check=True, stdout=sys.stderr)
     return round(time.perf_counter() - start, 1)
 
 

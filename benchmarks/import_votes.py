@@ -17,12 +17,13 @@ import time
 from itertools import islice
 from pathlib import Path
 
+from short_texts import SST
+
 from sst_annotate import Selection, export_job
 from sst_toolkit import build_treebank
 
 VOTES = 718_400
 WORKERS_PER_ROUND = 250
-SST = [sys.executable, "-m", "sst_cli"]
 YARDSTICK = """
 import collections, csv, sys
 votes = collections.defaultdict(list)

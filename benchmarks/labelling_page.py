@@ -23,12 +23,12 @@ from typing import Any
 from urllib.parse import urlsplit
 
 import numpy as np
+from short_texts import SST
 
 from sst_annotate.jobs.page_store import SOURCE
 from sst_toolkit import Treebank, build_treebank, phrase_id
 from sst_toolkit.votes.pseudonyms import Workers
 
-SST = [sys.executable, "-m", "sst_cli"]
 # Keeps a judge within the page's limit of 20 requests a second.
 SHORTEST_PAUSE = 0.06
 # The page itself asks every 10 s.
