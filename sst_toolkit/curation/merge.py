@@ -257,7 +257,7 @@ class _Merger:
             settings=settings,
             notes=dict(sum((Counter(card.notes) for card in cards), Counter())),
             owner_text="\n\n".join(dict.fromkeys(card.owner_text for card in cards if card.owner_text)),
-            register="",
+            register=self._joining.register if any(card.register for card in cards) else "",
             merged_registers=[],
             token_rules=list(dict.fromkeys(rules for card in cards for rules in card.token_rules)),
             last_numbers={prefix: number for prefix, number in self.union.last_numbers.items() if number},

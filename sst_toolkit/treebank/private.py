@@ -2,7 +2,7 @@
 
 Treebanks that were built from the same files have one id. What tells them apart is the id of the *register* that
 their pseudonyms come from. It is the treebank's own id if the first workers came with the first build, and otherwise
-a random one, which the card records from its first worker on.
+a random one. The card records it from its first worker on.
 """
 
 import json
@@ -70,7 +70,7 @@ def find_owner(bank: Treebank) -> Owner:
         return stamp
     if stamp and stamp.treebank == bank.id and _goes_on_in(bank, stamp):
         return Owner(bank.id, register_id(bank.card))
-    if stamp or (bank.card.register and (folder / REGISTER_NAME).exists()):
+    if stamp or (register_id(bank.card) != bank.id and (folder / REGISTER_NAME).exists()):
         cause = "this private folder belongs to another treebank, so its names and votes are not this one's"
         raise SstError(cause, path=folder, hint=f"Move it away. {where_it_is(bank)}")
     return Owner(bank.id, register_id(bank.card) if has_register else secrets.token_hex(8))

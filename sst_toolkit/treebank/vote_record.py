@@ -101,9 +101,9 @@ class VoteRecord:
             else:
                 writer.add(config, "train", rows)
         card = replace(card, removals=len(decisions.latest(Action.REMOVE)))
-        if self.owner.register == card.id or not (card.register or self.ledger.published_workers()):
-            return card
-        return replace(card, register=self.owner.register)
+        # It outlasts the last worker, or a clone would start a register that the other copies refuse.
+        had_workers = card.register or self.ledger.published_workers() or self._stored.published_workers()
+        return replace(card, register=self.owner.register) if had_workers else card
 
     def save_private(self, decided_at: int | None = None) -> None:
         """`decided_at` is the time of the decision that the erasures wait for, if they rest on a new one."""

@@ -288,3 +288,14 @@ def test_first_builds_from_the_same_trees_give_their_workers_different_pseudonym
         build(tmp_path, NURSE, name=name, votes=f"phrase,value,worker\nrude,1,{name}\n") for name in ("ann", "bob")
     ]
     assert len({stored(bank)[0]["worker"] for bank in banks}) == 2
+
+
+def test_a_clone_made_after_the_last_worker_was_erased_still_takes_a_pull(tmp_path):
+    bank = build(tmp_path, "".join(map(tree, (1, 2, 3, 4))), votes=f"phrase,worker,value\n{TWELVE[0]},ann,5\n")
+    withdraw_votes(bank, "ann", erase=True)
+    clone = copy_folder(bank, "clone", private=False)
+    vote(clone, "bob", 9)
+    vote(bank, "cy", 17)
+    copy_folder(bank, "clone", private=False)
+    assert vote(clone, "bob", 9)["added"] == 12
+    assert Counter(row["value"] for row in stored(clone)) == {9: 12, 17: 12}
