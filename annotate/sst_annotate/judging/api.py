@@ -13,7 +13,7 @@ from sst_annotate.aggregation.machines import Machine, answers_of, stored_machin
 from sst_annotate.jobs.items import Items
 from sst_annotate.jobs.selection import Selection, select
 from sst_annotate.judging.asking import Prices, Run, Spending
-from sst_annotate.judging.endpoint import KEY_VARIABLE, Endpoint, checked_address
+from sst_annotate.judging.endpoint import KEY_VARIABLE, Endpoint, checked_address, warn_if_unencrypted
 from sst_annotate.judging.journal import Journal
 from sst_annotate.judging.prompts import DEFAULT_INSTRUCTIONS, Prompt, Question, batches
 from sst_toolkit.arrays import Keys
@@ -94,6 +94,7 @@ def judge(
         raise SstError(cause, hint="Check --batch-size, --concurrency and --timeout.")
     if not llm.strip():
         raise SstError("no model is named", hint="Give --llm the name by which the server knows it.")
+    warn_if_unencrypted(address)
     name = usable_name(bank, name or _public_name(llm))
     journal = Journal(bank, name)
     with nullcontext() if dry_run else journal.held():

@@ -1,6 +1,7 @@
 """One chat server, at the address that the user named. Nothing is sent anywhere else."""
 
 import json
+import logging
 import os
 import random
 import threading
@@ -71,6 +72,12 @@ def checked_address(base_url: str) -> str:
 
 def _is_this_machine(address: str) -> bool:
     return urlsplit(address).hostname in ("localhost", "127.0.0.1", "::1")
+
+
+def warn_if_unencrypted(address: str) -> None:
+    if urlsplit(address).scheme == "http" and not _is_this_machine(address):
+        message = "%s is not encrypted, so others on the network can read the texts and any key. Prefer https://."
+        logging.getLogger(__name__).warning(message, address)
 
 
 class Endpoint:

@@ -80,6 +80,14 @@ def test_a_dry_run_sends_and_changes_nothing(bank, server):
     assert half["reached_max_cost"] and 25 <= half["items"] <= 30
 
 
+@pytest.mark.parametrize(
+    ("address", "warns"), [("http://llm.invalid", True), ("https://llm.invalid", False), ("http://localhost", False)]
+)
+def test_an_address_without_encryption_is_pointed_out(bank, caplog, address, warns):
+    judge(bank, llm="mock", base_url=address, dry_run=True)
+    assert ("not encrypted" in caplog.text) == warns
+
+
 @pytest.mark.parametrize("reports_usage", [True, False])
 @pytest.mark.parametrize("order", ["random", "trees"])
 def test_the_cost_holds_against_the_dearest_possible_server(bank, server, reports_usage, order):
