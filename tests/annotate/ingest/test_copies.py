@@ -34,6 +34,7 @@ from sst_toolkit import (
     remove_from_treebank,
 )
 from sst_toolkit.treebank.editing import edit_treebank
+from sst_toolkit.treebank.private import page_answers
 from sst_toolkit.votes.pseudonyms import Workers, private_folder
 
 STEPS = int(os.environ.get("SST_COPY_STEPS", 1_000 if os.environ.get("CI") else 100))
@@ -329,7 +330,8 @@ class World:
         for side in sides:
             gone = side.public.erased | side.private.erased
             assert all(vote in side.public.votes or {vote, vote[0]} & gone for vote in side.private.page)
-        lead = max(sides, key=lambda side: bool(Workers(side.path).names))
+        # Either side's labelling page may go on, as both have been collected.
+        lead = next(side for side in sides if page_answers(side.path) == page_answers(path))
         private = Private(
             copy.private.names | other.private.names,
             copy.private.erased | other.private.erased,
