@@ -11,23 +11,10 @@ from sst_toolkit.progress import Progress, silent
 from sst_toolkit.trees.corpus import Corpus
 
 
-class SpanClassifier(SentimentModel):
-    """Labels every node, and whole documents.
-
-    Attributes:
-        data_hash: The fingerprint of the treebank that it was trained on.
-    """
+class SpanModel(SentimentModel):
+    """Labels every node, and whole documents. A subclass writes `_classify`."""
 
     reads_whole_texts = True
-
-    def __init__(self, saved: SavedModel) -> None:
-        assert saved.scheme is not None
-        self.scheme, self.data_hash, self.language = saved.scheme, saved.data_hash, saved.language
-        self._known_words = WordMemory(saved.vocabulary, saved.weights["words"])
-
-    def head_probabilities(self, spans: Spans, progress: Progress) -> np.ndarray:
-        """float32 [spans, classes], before the remembered words have their say."""
-        raise NotImplementedError
 
     def predict(self, corpus: Corpus, *, progress: Progress = silent) -> np.ndarray:
         return self._classify(Spans.of_nodes(corpus), progress)
@@ -45,6 +32,27 @@ class SpanClassifier(SentimentModel):
     def predict_texts(self, texts: TokenLists, *, progress: Progress = silent) -> np.ndarray:
         """As `predict_documents`, for lists of tokens, which need no trees. One with no tokens gets zeros."""
         return self._classify(Spans.of_texts(texts), progress)
+
+    def _classify(self, spans: Spans, progress: Progress) -> np.ndarray:
+        """float32 [spans, classes]."""
+        raise NotImplementedError
+
+
+class SpanClassifier(SpanModel):
+    """A trained head, and the words that it remembers.
+
+    Attributes:
+        data_hash: The fingerprint of the treebank that it was trained on.
+    """
+
+    def __init__(self, saved: SavedModel) -> None:
+        assert saved.scheme is not None
+        self.scheme, self.data_hash, self.language = saved.scheme, saved.data_hash, saved.language
+        self._known_words = WordMemory(saved.vocabulary, saved.weights["words"])
+
+    def head_probabilities(self, spans: Spans, progress: Progress) -> np.ndarray:
+        """float32 [spans, classes], before the remembered words have their say."""
+        raise NotImplementedError
 
     def _classify(self, spans: Spans, progress: Progress) -> np.ndarray:
         probabilities = self.head_probabilities(spans, progress)

@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 
 from sst_models.data.examples import Examples, TrainingData
+from sst_models.encoder.classifier import SpanModel
 from sst_models.encoder.model import Encoder, EncoderModel
 from sst_models.encoder.pretrained.files import find_base, find_recorded_base
 from sst_models.encoder.pretrained.runtime import Transformer
@@ -17,17 +18,15 @@ from sst_models.labelling.head import LightHead
 from sst_models.labelling.lessons import Lessons, gather_lessons, summed
 from sst_models.labelling.light import MIN_ITEMS, LightFit
 from sst_models.labelling.reading import DEFAULT_BASE, EncoderReader, batches, check_language, read_batches
-from sst_models.model import Answers, SentimentModel, TokenLists
 from sst_models.training.checkpoints import locate, read_manifest, read_model, save_model
 from sst_models.training.loop import new_model
 from sst_models.training.settings import BaseSettings, NameOrPath, declare
 from sst_toolkit import arrays
 from sst_toolkit.arrays import Floats, Keys
 from sst_toolkit.errors import SstError
-from sst_toolkit.progress import Progress, silent
+from sst_toolkit.progress import Progress
 from sst_toolkit.scheme import Scheme
 from sst_toolkit.treebank.families import find_families
-from sst_toolkit.trees.corpus import Corpus
 from sst_toolkit.trees.phrases import node_keys, text_keys
 
 _HEAD = "light."
@@ -39,14 +38,12 @@ class Settings(BaseSettings):
     base: NameOrPath = DEFAULT_BASE
 
 
-class LightModel(SentimentModel):
+class LightModel(SpanModel):
     """A body and a head.
 
     Attributes:
         body: The encoder, whose `describe` gives what `head` takes.
     """
-
-    reads_whole_texts = True
 
     def __init__(self, folder: Path) -> None:
         saved = read_model(folder)
@@ -62,22 +59,6 @@ class LightModel(SentimentModel):
             self.body = EncoderModel(replace(saved, scheme=scheme, weights=theirs), encoder["weights"])
         else:
             self.body = Encoder(Transformer.load(saved.details["base"], find_recorded_base))
-
-    def predict(self, corpus: Corpus, *, progress: Progress = silent) -> Floats:
-        return self._classify(Spans.of_nodes(corpus), progress)
-
-    def predict_documents(self, examples: Examples, *, progress: Progress = silent) -> Floats:
-        return self._classify(Spans.of_documents(examples), progress)
-
-    def predict_texts(self, texts: TokenLists, *, progress: Progress = silent) -> Floats:
-        return self._classify(Spans.of_texts(texts), progress)
-
-    def answer(self, examples: Examples, *, progress: Progress = silent) -> Answers:
-        """Texts of one sentence are read once."""
-        if not examples.has_documents:
-            return super().answer(examples, progress=progress)
-        probabilities = self._classify(Spans.of_nodes_and_documents(examples), progress)
-        return Answers(*np.split(probabilities, [len(examples.trees.node_label)]))
 
     def knows(self, word: str) -> bool:
         return self.body.knows(word)
