@@ -76,8 +76,9 @@ def _layer(
     query_bias, _, value_bias = np.split(bias, 3)
     context = _attention(writer, query_key_value, query_bias.reshape(architecture.heads, -1), text_places)
     states = normalized("attention_norm", states, *product("attention", context, value_bias))
-    inner = writer("com.microsoft.Gelu", writer("Add", *product("expand", states)))
-    return normalized("output_norm", states, *product("contract", inner))
+    expansion = states, layer["expand.weight"], layer["expand.bias"]
+    wide = quantization.write_expansion(writer, *expansion, seen["expand"]) if seen else writer("Gemm", *expansion)
+    return normalized("output_norm", states, *product("contract", writer("com.microsoft.Gelu", wide)))
 
 
 def _attention(writer: GraphWriter, query_key_value: str, query_bias: np.ndarray, text_places: str) -> str:

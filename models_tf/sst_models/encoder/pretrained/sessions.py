@@ -15,7 +15,7 @@ from sst_toolkit.errors import MissingLibraryError
 CACHE_VARIABLE = "SST_CACHE"
 GRAPH_FILE, WEIGHTS_FILE = "model.onnx", "model.onnx.data"
 # Raise it with any change to the graphs that are written.
-_GRAPH_VERSION = 4
+_GRAPH_VERSION = 5
 _CACHE_BYTES = 4 << 30
 
 _Opened = TypeVar("_Opened")
