@@ -2,7 +2,8 @@
 
     python benchmarks/prediction_server.py CORPORA [--model sst-encoder] [--clients 50] [--request 1]
 
-Each round has new texts. Exits with 1 if any answer differs from `predict`'s.
+Each round has new texts. Exits with 1 if any answer differs from `predict`'s. Memory that is mapped from files is
+given apart: the table of word vectors is read in as new words come, and the system can take it back at any time.
 """
 
 import argparse
@@ -55,7 +56,7 @@ def main() -> None:
     texts = short_texts(arguments.corpora, arguments.texts * arguments.rounds)
     list(sst_models.predict(text="It works.", model=arguments.model))
 
-    direct, served, different, megabytes, waits = 0.0, 0.0, 0, [], []
+    direct, served, different, memory, waits = 0.0, 0.0, 0, [], []
     command = [*SST, "serve", arguments.model, "--port", "0", "--json"]
     with subprocess.Popen(command, stdout=subprocess.PIPE, text=True) as server:
         try:
@@ -67,7 +68,7 @@ def main() -> None:
                 records = asyncio.run(ask(urlsplit(url).port, own, arguments.clients, arguments.request, waits))
                 direct, served = direct + between - start, served + time.perf_counter() - between
                 different += sum(record != other for record, other in zip(records, expected, strict=True))
-                megabytes.append(psutil.Process(server.pid).memory_info().rss // 10**6)
+                memory.append(psutil.Process(server.pid).memory_info())
         finally:
             server.terminate()
     result = {
@@ -75,7 +76,10 @@ def main() -> None:
         "share of predict's throughput": round(direct / served, 2),
         "seconds of waiting": {f"p{share}": round(np.percentile(waits, share), 3) for share in (50, 99)},
         "different answers": different,
-        "server's MB after each round": megabytes,
+        "server's MB after each round": {
+            "its own": [(each.rss - getattr(each, "shared", 0)) // 10**6 for each in memory],
+            "mapped from files": [getattr(each, "shared", 0) // 10**6 for each in memory],
+        },
     }
     print(json.dumps(result, indent=1))
     raise SystemExit(bool(different))
