@@ -1,16 +1,20 @@
-"""What the autoencoder's `paper` preset owes to each way in which the authors' code differs from their text.
+"""What the autoencoder's `paper` preset owes to each of its parts, and what it lacks beside our defaults.
 
     python benchmarks/autoencoder_ablation.py CORPORA mr [--folds 3] [--by-line] [--only preset,text] [--processes 2]
 
-Each variant takes one thing back from the preset, and `text` takes all of them back. A fold is scored by a model that
-was trained on the other nine tenths. A fold of MR takes a few CPU minutes, and one of MPQA under half a minute.
+Five variants each take back one way in which the authors' code differs from their text, and `text` takes back all.
+Four more lead to our defaults, each adding a part to the one before. A fold is scored by a model that was trained on
+the other nine tenths. With L-BFGS, one of MR takes about 80 CPU seconds, and one of MPQA about 12.
 """
 
 import argparse
 import tempfile
 from concurrent.futures import ProcessPoolExecutor
 from dataclasses import replace
+from functools import reduce
+from itertools import accumulate
 from multiprocessing import get_context
+from operator import or_
 from pathlib import Path
 
 import numpy as np
@@ -29,7 +33,20 @@ DIFFERENCES = {
     "summed-reconstruction": {"reconstruction": "sum"},
     "100-units": {"dim": 100},
 }
-VARIANTS = {"preset": {}, "text": {k: v for change in DIFFERENCES.values() for k, v in change.items()}, **DIFFERENCES}
+ADDITIONS = {
+    "minibatches": {"optimizer": "adam", "dropout": 0.0, "word_dropout": 0.0},
+    "dropout": {"dropout": 0.7, "word_dropout": 0.1},
+    "sentence-softmax": {"sentence_weight": 10.0, "node_mean": False, "phrase_scale": 0.3, "penalty": 30.0},
+    "prefixes": {"prefixes": True},
+}
+VARIANTS = {
+    "preset": {},
+    "text": reduce(or_, DIFFERENCES.values()),
+    **DIFFERENCES,
+    **dict(zip(ADDITIONS, accumulate(ADDITIONS.values(), or_), strict=True)),
+}
+# As in `sst reproduce`.
+MINIBATCH_EPOCHS = {"mr": 2, "mpqa": 4}
 
 
 def accuracy(data: TrainingData, held_out: np.ndarray, changes: dict) -> float:
@@ -60,10 +77,10 @@ def main() -> None:
     data = read_corpus(arguments.corpora, arguments.corpus)
     fold_of = np.random.default_rng(0).permutation(data.train.text_fold) if arguments.by_line else data.train.text_fold
     with ProcessPoolExecutor(arguments.processes, get_context("spawn")) as pool:
-        runs = {
-            name: [pool.submit(accuracy, data, fold_of == fold, VARIANTS[name]) for fold in range(arguments.folds)]
-            for name in arguments.only.split(",")
-        }
+        runs = {}
+        for name in arguments.only.split(","):
+            changes = VARIANTS[name] | ({"epochs": MINIBATCH_EPOCHS[arguments.corpus]} if name in ADDITIONS else {})
+            runs[name] = [pool.submit(accuracy, data, fold_of == fold, changes) for fold in range(arguments.folds)]
         for name, folds in runs.items():
             found = 100 * np.array([fold.result() for fold in folds])
             print(f"{name:24}{found.mean():.1f} ± {found.std(ddof=len(found) > 1):.1f}  {found.round(1)}", flush=True)

@@ -33,10 +33,10 @@ class Objective:
 
     def __init__(self, examples: Examples, rows: WordRows, settings: Settings) -> None:
         trees = examples.trees
-        self.n_sentences = len(trees)
+        self.n_sentences, self.mean_length = len(trees), float(trees.tree_length.mean())
         self._settings = settings
         self._greedy = settings.trees == "greedy"
-        parents = max(trees.tree_length.mean() - 1, 1) if settings.reconstruction == "mean" else 1
+        parents = max(self.mean_length - 1, 1) if settings.reconstruction == "mean" else 1
         self._shares = np.array([settings.alpha / parents, 1 - settings.alpha], np.float32)
         self._offsets = trees.token_offsets
         self._rows = rows.of(trees)
@@ -55,6 +55,10 @@ class Objective:
     def batches(self, rng: np.random.Generator) -> list[np.ndarray]:
         batches = lanes.pack(self._offsets, rng.permutation(self.n_sentences), batch_words=self._settings.batch_words)
         return [batches[index] for index in rng.permutation(len(batches))]
+
+    def uses_of_rows(self) -> np.ndarray:
+        """How often a sentence uses each row of the word table, on average."""
+        return self._rows.sum(axis=0) / self.n_sentences
 
     def with_fixed_trees(self, weights: Mapping[str, np.ndarray], batches: list[np.ndarray]) -> "Objective":
         """The same loss on the trees that these weights induce, which makes it smooth in the weights."""

@@ -69,19 +69,26 @@ def full_batch(
         for name in LAYERS:
             gradients[name] += gradient.layers[name]
     loss /= objective.n_sentences
-    own_l2 = {"words": settings.word_l2, "label": settings.label_l2, "label_bias": settings.label_l2}
-    for name in WEIGHTS:
-        l2 = settings.l2 if (own := own_l2.get(name)) is None else own
+    for name, l2 in _penalties(objective, settings).items():
         offset = weights[name] - weights.get(f"{name}.start", 0)
         loss += l2 / 2 * float(np.square(offset).sum())
         gradients[name] = gradients[name] / objective.n_sentences + l2 * offset
     return loss, gradients
 
 
+def _penalties(objective: Objective, settings: Settings) -> dict[str, float]:
+    """A sentence's loss grows with its length, and so does `word_l2`, so that one value suits phrases and sentences."""
+    of_words = None if settings.word_l2 is None else settings.word_l2 * objective.mean_length
+    own = {"words": of_words, "label": settings.label_l2, "label_bias": settings.label_l2}
+    return {name: settings.l2 if (l2 := own.get(name)) is None else l2 for name in WEIGHTS}
+
+
 def lbfgs_epoch(objective: Objective, state: State, settings: Settings, rng: np.random.Generator, tick: Tick) -> float:
     """Induce all trees, then take up to `iterations` of L-BFGS on them over all the data. Returns J.
 
     J jumps where a tree changes, so a line search that induces the trees anew at every point soon fails for good.
+    A rare word moves J thousands of times less than a layer does, and would hardly be learned. So the search measures
+    each weight in a unit that suits how often it is used, which leaves J and its minima as they are.
     """
     batches = objective.batches(rng)
     objective = objective.with_fixed_trees(state, batches)
@@ -91,7 +98,7 @@ def lbfgs_epoch(objective: Objective, state: State, settings: Settings, rng: np.
     iterations = iter(range(1, settings.iterations + 1))
 
     def unflatten(point: np.ndarray) -> State:
-        parts = np.split(point.astype(np.float32), cuts)
+        parts = np.split((point * unit).astype(np.float32), cuts)
         return {name: part.reshape(state[name].shape) for name, part in zip(WEIGHTS, parts, strict=True)}
 
     def flatten(arrays: State) -> np.ndarray:
@@ -99,11 +106,15 @@ def lbfgs_epoch(objective: Objective, state: State, settings: Settings, rng: np.
 
     def evaluate(point: np.ndarray) -> tuple[float, np.ndarray]:
         loss, gradients = full_batch(objective, state | unflatten(point), batches, settings)
-        return loss, flatten(gradients)
+        return loss, flatten(gradients) * unit
 
+    uses = dict.fromkeys(LAYERS, objective.mean_length) | {"words": objective.uses_of_rows()[:, None]}
+    penalties = _penalties(objective, settings)
+    curvature = flatten({name: np.full(state[name].shape, uses[name] + penalties[name]) for name in WEIGHTS})
+    unit = (curvature + 1e-8) ** -0.5
     result = minimize(
         evaluate,
-        flatten(state),
+        flatten(state) / unit,
         jac=True,
         method="L-BFGS-B",
         options={"maxiter": settings.iterations},

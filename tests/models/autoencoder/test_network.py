@@ -87,7 +87,8 @@ def naive_objective(arrays, examples, settings):
             loss += settings.alpha * reconstruction + (1 - settings.alpha) * labels
         loss /= len(examples.trees)
         for name, weight in weights.items():
-            own = settings.word_l2 if name == "words" else settings.label_l2 if name.startswith("label") else None
+            of_words = settings.word_l2 and settings.word_l2 * examples.trees.tree_length.mean()
+            own = of_words if name == "words" else settings.label_l2 if name.startswith("label") else None
             loss += (own or settings.l2) / 2 * tf.reduce_sum((weight - arrays.get(f"{name}.start", 0)) ** 2)
     return loss, tape.gradient(loss, weights)
 

@@ -57,6 +57,13 @@ def test_training_lowers_the_loss_and_learns_the_cues(tmp_path, settings):
     assert summary["validation"]["accuracy"] == accuracy(tmp_path, DATA.validation)
 
 
+def test_scaling_steps_by_a_words_frequency_gets_further_in_as_many_iterations(tmp_path, monkeypatch):
+    settings = replace(PRESETS["paper"], **SMALL, epochs=1, iterations=6)
+    scaled = train(DATA, tmp_path / "scaled", settings)["history"][0]["loss"]
+    monkeypatch.setattr(Objective, "uses_of_rows", lambda objective: np.array([objective.mean_length]))
+    assert scaled < 0.97 * train(DATA, tmp_path / "plain", settings)["history"][0]["loss"]
+
+
 @pytest.mark.parametrize("optimizer", ["adam", "lbfgs"])
 def test_an_interrupted_run_resumes_to_the_same_model(tmp_path, optimizer):
     settings = replace(SETTINGS, epochs=2, optimizer=optimizer, iterations=3)
