@@ -24,12 +24,16 @@ def sentences(texts: Iterable[str]) -> list[Tokens]:
     return list(dict.fromkeys(tuple(sentence.tokens) for text in texts for sentence in tokenizer.split(text)))
 
 
+def everyday_texts(corpora: Path) -> list[str]:
+    with (corpora / "everyday/texts.csv").open(encoding="utf-8", newline="") as table:
+        return [row["text"] for row in csv.DictReader(table)]
+
+
 def everyday_sentences(corpora: Path) -> list[Tokens]:
     """Those that the model-labelled ratings are of."""
-    with (corpora / "everyday/texts.csv").open(encoding="utf-8", newline="") as table:
-        texts = [row["text"] for row in csv.DictReader(table)]
     lines = (corpora / "syntax/ewt-reviews.conllu").read_text("utf-8").splitlines()
-    return sentences(texts + [line.removeprefix("# text = ") for line in lines if line.startswith("# text = ")])
+    reviews = [line.removeprefix("# text = ") for line in lines if line.startswith("# text = ")]
+    return sentences(everyday_texts(corpora) + reviews)
 
 
 def comments(corpora: Path) -> list[Tokens]:

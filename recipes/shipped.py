@@ -6,8 +6,11 @@ By default every step runs, in this order, and writes to DIR under its own name:
 
     film-encoder     RoBERTa with adapters, trained on SST
     encoder          that encoder, trained further on SST and on model-labelled everyday phrases
-    taught           the encoder's answers for every node of much everyday text
-    rntn             an RNTN, trained on those answers and on all that the encoder learned
+    implied-encoder  that one, trained further on model-labelled sentences whose sentiment is implied
+    branches         three that go on from those two, with people's votes on Yelp sentences
+    teacher          the mean of the three
+    taught           the teacher's answers for every node of much everyday text
+    rntn             an RNTN, trained on those answers and on SST, the ratings and the votes
     sentiment-cards  measures the encoder and the RNTN, and writes each one's README.md
 
     gold             a treebank of GUM's free genres and MASC, with GUM's dev split for validation
@@ -19,7 +22,7 @@ By default every step runs, in this order, and writes to DIR under its own name:
     parser-cards     measures the two parsers, and writes each one's README.md
 
 DIR/encoder, DIR/rntn, DIR/encoder-parser and DIR/parser go in sst_models/shipped/. Their cards list what CORPORA must
-hold. All steps together take about three hours of one core.
+hold. All steps together take about three and a half hours of one core.
 """
 
 import argparse
