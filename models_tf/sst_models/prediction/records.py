@@ -120,7 +120,8 @@ def sentiment_scale(scheme: Scheme) -> np.ndarray:
 
 def _sides(probabilities: np.ndarray, scheme: Scheme) -> np.ndarray:
     """-1, 0 or 1: the side whose classes together are the most probable. Two equal sides make it 0."""
-    negative, neutral, positive = (probabilities @ np.equal(scheme.polarity or (), side) for side in (-1, 0, 1))
+    polarity = np.array(scheme.polarity)
+    negative, neutral, positive = (probabilities[:, polarity == side].sum(axis=1) for side in (-1, 0, 1))
     return np.where(neutral > np.maximum(negative, positive), 0, np.sign(positive - negative)).astype(int)
 
 
