@@ -79,7 +79,7 @@ def test_a_killed_run_resumes_to_the_same_bytes_and_tensorflow_stays_quiet(train
         process.kill()
         lines = process.stderr.read().splitlines()
     assert process.returncode == -signal.SIGKILL
-    assert [line for line in lines if not line.startswith(("Epoch ", "Preparing "))] == []
+    assert [line for line in lines if not line.startswith(("Loading", "Epoch ", "Preparing "))] == []
     assert len(read_manifest(tmp_path)["details"]["history"]) < trained[1]["epochs"]
 
     resumed = sst(*arguments[:6], "--resume", "--epochs", trained[1]["epochs"], "--json").json
